@@ -1,0 +1,126 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+func (*Start) Kind() string      { return "start" }
+func (*Fork) Kind() string       { return "fork" }
+func (*Resume) Kind() string     { return "resume" }
+func (*Suspend) Kind() string    { return "suspend" }
+func (*Tick) Kind() string       { return "tick" }
+func (*Cancel) Kind() string     { return "cancel" }
+func (*Step) Kind() string       { return "step" }
+func (*Reply) Kind() string      { return "reply" }
+func (*ModelError) Kind() string { return "model_error" }
+func (*Guard) Kind() string      { return "guard" }
+func (*Check) Kind() string      { return "check" }
+func (*Mistake) Kind() string    { return "mistake" }
+func (*Spawn) Kind() string      { return "spawn" }
+func (*Result) Kind() string     { return "result" }
+func (*Effect) Kind() string     { return "effect" }
+func (*Ask) Kind() string        { return "ask" }
+func (*Decision) Kind() string   { return "decision" }
+func (*Pause) Kind() string      { return "pause" }
+func (*Compact) Kind() string    { return "compact" }
+func (*Handoff) Kind() string    { return "handoff" }
+func (*End) Kind() string        { return "end" }
+
+func newBody(kind string) Body {
+	switch kind {
+	case "start":
+		return new(Start)
+	case "fork":
+		return new(Fork)
+	case "resume":
+		return new(Resume)
+	case "suspend":
+		return new(Suspend)
+	case "tick":
+		return new(Tick)
+	case "cancel":
+		return new(Cancel)
+	case "step":
+		return new(Step)
+	case "reply":
+		return new(Reply)
+	case "model_error":
+		return new(ModelError)
+	case "guard":
+		return new(Guard)
+	case "check":
+		return new(Check)
+	case "mistake":
+		return new(Mistake)
+	case "spawn":
+		return new(Spawn)
+	case "result":
+		return new(Result)
+	case "effect":
+		return new(Effect)
+	case "ask":
+		return new(Ask)
+	case "decision":
+		return new(Decision)
+	case "pause":
+		return new(Pause)
+	case "compact":
+		return new(Compact)
+	case "handoff":
+		return new(Handoff)
+	case "end":
+		return new(End)
+	}
+	return nil
+}
+
+// Marshal encodes v as the journal does: compactly, and with text left as it is.
+func Marshal[T any](v T) ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
+}
+
+// DecodeBody reads what [Marshal] made of a body of the given kind.
+func DecodeBody(kind string, data []byte) (Body, error) {
+	body := newBody(kind)
+	if body == nil {
+		return nil, fmt.Errorf("%w: it has a record of the unknown kind %q", ErrNewerFormat, kind)
+	}
+	if err := json.Unmarshal(data, body); err != nil {
+		return nil, fmt.Errorf("a %s record is damaged: %w", kind, err)
+	}
+	if start, ok := body.(*Start); ok && start.Format > Format {
+		return nil, fmt.Errorf("%w: the run has format %d, and this release reads up to %d", ErrNewerFormat, start.Format, Format)
+	}
+	return body, nil
+}
+
+type envelope[T any] struct {
+	Kind   string `json:"kind"`
+	At     Time   `json:"at"`
+	Thread int    `json:"thread,omitempty"`
+	Body   T      `json:"body"`
+}
+
+// MarshalJSON gives a record's portable form.
+func (r Record) MarshalJSON() ([]byte, error) {
+	return Marshal(envelope[Body]{r.Body.Kind(), r.At, r.Thread, r.Body})
+}
+
+// UnmarshalJSON reads a record's portable form.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var e envelope[json.RawMessage]
+	if err := json.Unmarshal(data, &e); err != nil {
+		return err
+	}
+	body, err := DecodeBody(e.Kind, e.Body)
+	*r = Record{At: e.At, Thread: e.Thread, Body: body}
+	return err
+}

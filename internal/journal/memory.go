@@ -1,0 +1,202 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// NewMemory returns a store that lasts as long as the process. It keeps records unencoded.
+func NewMemory() Backend {
+	return &memory{
+		runs:     map[Ref]*memoryRun{},
+		leases:   map[Ref]*memoryLease{},
+		entries:  map[Ref]Entry{},
+		sessions: map[Ref]Session{},
+	}
+}
+
+type memory struct {
+	mu       sync.Mutex
+	runs     map[Ref]*memoryRun
+	leases   map[Ref]*memoryLease
+	entries  map[Ref]Entry
+	sessions map[Ref]Session
+}
+
+type memoryRun struct {
+	summary  Summary
+	records  []Record
+	canceled bool
+	grown    chan struct{} // made by the first waiter, closed by the next append
+}
+
+type memoryLease struct {
+	store    *memory
+	ref      Ref
+	canceled chan struct{}
+}
+
+func (l *memoryLease) Canceled() <-chan struct{} { return l.canceled }
+
+func (l *memoryLease) Release() {
+	l.store.mu.Lock()
+	defer l.store.mu.Unlock()
+	if l.store.leases[l.ref] == l {
+		delete(l.store.leases, l.ref)
+	}
+}
+
+func (m *memory) Acquire(_ context.Context, ref Ref) (Lease, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.leases[ref] != nil {
+		return nil, ErrOwned
+	}
+	lease := &memoryLease{m, ref, make(chan struct{})}
+	if run := m.runs[ref]; run != nil && run.canceled {
+		close(lease.canceled)
+	}
+	m.leases[ref] = lease
+	return lease, nil
+}
+
+func (m *memory) Owned(_ context.Context, ref Ref) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.leases[ref] != nil, nil
+}
+
+func (m *memory) RequestCancel(_ context.Context, ref Ref) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run := m.runs[ref]
+	if run == nil {
+		return ErrNotFound
+	}
+	if lease := m.leases[ref]; lease != nil && !run.canceled {
+		close(lease.canceled)
+	}
+	run.canceled = true
+	return nil
+}
+
+func (m *memory) Append(_ context.Context, c *Commit) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	ref := c.Summary.Ref()
+	run := m.runs[ref]
+	if run == nil {
+		run = &memoryRun{}
+	}
+	if run.summary.Pruned || len(run.records) != c.Summary.Records-len(c.Records) {
+		return ErrFenced
+	}
+	if c.Entry != nil && m.entries[Ref{ref.Tenant, c.Entry.Key}].Version != c.Entry.Version-1 ||
+		c.Session != nil && m.sessions[Ref{ref.Tenant, c.Session.ID}].Version != c.Session.Version-1 {
+		return ErrChanged
+	}
+	if c.Entry != nil {
+		m.entries[Ref{ref.Tenant, c.Entry.Key}] = *c.Entry
+	}
+	if c.Session != nil {
+		m.sessions[Ref{ref.Tenant, c.Session.ID}] = *c.Session
+	}
+	run.summary, run.records = c.Summary, append(run.records, c.Records...)
+	m.runs[ref] = run
+	if run.grown != nil {
+		close(run.grown)
+		run.grown = nil
+	}
+	return nil
+}
+
+func (m *memory) Read(_ context.Context, ref Ref, from int) ([]Record, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run := m.runs[ref]
+	if run == nil || from >= len(run.records) {
+		return nil, nil
+	}
+	return slices.Clone(run.records[from:]), nil
+}
+
+func (m *memory) Wait(ctx context.Context, ref Ref, n int) error {
+	m.mu.Lock()
+	run := m.runs[ref]
+	if run == nil || len(run.records) > n {
+		m.mu.Unlock()
+		return ctx.Err()
+	}
+	if run.grown == nil {
+		run.grown = make(chan struct{})
+	}
+	grown := run.grown
+	m.mu.Unlock()
+	select {
+	case <-grown:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (m *memory) Summary(_ context.Context, ref Ref) (Summary, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if run := m.runs[ref]; run != nil {
+		return run.summary, nil
+	}
+	return Summary{}, ErrNotFound
+}
+
+func (m *memory) List(_ context.Context, q Query) ([]Summary, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var found []Summary
+	for _, run := range m.runs {
+		if q.matches(&run.summary) {
+			found = append(found, run.summary)
+		}
+	}
+	slices.SortFunc(found, func(a, b Summary) int { return b.Cursor().compare(a.Cursor()) })
+	if q.Limit > 0 && len(found) > q.Limit {
+		found = found[:q.Limit]
+	}
+	return found, nil
+}
+
+// Cursor returns the run's place in a listing.
+func (s *Summary) Cursor() Cursor { return Cursor{s.Created, s.ID, s.Tenant} }
+
+func (c Cursor) compare(d Cursor) int {
+	return cmp.Or(cmp.Compare(c.Created, d.Created), cmp.Compare(c.ID, d.ID), cmp.Compare(c.Tenant, d.Tenant))
+}
+
+func (q *Query) matches(s *Summary) bool {
+	is := func(want, got string) bool { return want == "" || want == got }
+	has := func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(q.Search)) }
+	return !s.Pruned &&
+		is(q.Tenant, s.Tenant) && is(q.Agent, s.Agent) && is(q.Session, s.Session) && is(q.Origin, s.Origin) &&
+		(len(q.Statuses) == 0 || slices.Contains(q.Statuses, s.Status)) &&
+		strings.HasPrefix(s.ID, q.IDPrefix) &&
+		(q.Search == "" || has(s.ID) || has(s.Agent) || has(s.Title)) &&
+		(q.WakeBy == 0 || s.Wake != 0 && s.Wake <= q.WakeBy) &&
+		(q.After == Cursor{} || s.Cursor().compare(q.After) < 0)
+}
+
+func (m *memory) Entry(_ context.Context, tenant, key string) (Entry, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.entries[Ref{tenant, key}], nil
+}
+
+func (m *memory) Session(_ context.Context, tenant, id string) (Session, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sessions[Ref{tenant, id}], nil
+}
+
+func (m *memory) Close() error { return nil }

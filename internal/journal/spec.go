@@ -1,0 +1,165 @@
+package journal
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/estribo-go/estribo/llm"
+)
+
+// Spec is a definition as data: all that the loop needs to decide, with no code and no credential. A run
+// follows the spec that it started with.
+type Spec struct {
+	// Agents holds the root agent first, then every agent that it can reach.
+	Agents []*Agent `json:"agents"`
+}
+
+// Root returns the agent that a run starts with.
+func (s *Spec) Root() *Agent { return s.Agents[0] }
+
+// Agent returns the agent with the given name, or nil.
+func (s *Spec) Agent(name string) *Agent {
+	for _, a := range s.Agents {
+		if a.Name == name {
+			return a
+		}
+	}
+	return nil
+}
+
+// Agent is one agent of a spec.
+type Agent struct {
+	Name         string `json:"name"`
+	Version      string `json:"version,omitempty"`
+	Description  string `json:"description,omitempty"`
+	Instructions string `json:"instructions,omitempty"`
+	Model        string `json:"model,omitempty"`
+	// Direct marks a plain tool served with no model: the input is the arguments of its one tool.
+	Direct      bool       `json:"direct,omitempty"`
+	FirstChoice llm.Choice `json:"first_choice,omitempty"`
+	Choice      llm.Choice `json:"choice,omitempty"`
+	// Limits holds every default on the root agent, and only what was set on the others.
+	Limits Limits `json:"limits,omitzero"`
+	// Input and Output are JSON Schemas; nil means text.
+	Input  json.RawMessage `json:"input,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"`
+	// NativeOutput says that Output goes to the provider beside the tools.
+	NativeOutput bool          `json:"native_output,omitempty"`
+	Grounded     []Grounded    `json:"grounded,omitempty"`
+	Sensitive    []string      `json:"sensitive,omitempty"`
+	WebSearch    bool          `json:"web_search,omitempty"`
+	Guards       []GuardTarget `json:"guards,omitempty"`
+	// Tools includes the built-in ones, in the order in which the model sees them.
+	Tools []*Tool `json:"tools,omitempty"`
+}
+
+// Tool returns the agent's tool with the given name, or nil.
+func (a *Agent) Tool(name string) *Tool {
+	for _, t := range a.Tools {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Limits bound a run. Zero means no limit of that kind.
+type Limits struct {
+	Steps       int           `json:"steps,omitempty"`
+	ToolCalls   int           `json:"tool_calls,omitempty"`
+	Time        time.Duration `json:"time,omitempty"`
+	SameError   int           `json:"same_error,omitempty"`
+	ResultBytes int           `json:"result_bytes,omitempty"`
+	Tokens      int           `json:"tokens,omitempty"`
+	CostUSD     float64       `json:"cost_usd,omitempty"`
+	Pause       time.Duration `json:"pause,omitempty"`
+}
+
+// Tool is one tool of an agent.
+type Tool struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Kind        ToolKind `json:"kind,omitempty"`
+	// Agent names the target of a subagent or handoff tool.
+	Agent string `json:"agent,omitempty"`
+	// Input is the schema of all the arguments, pinned ones included.
+	Input json.RawMessage `json:"input"`
+	// Wrapped says that final_answer holds the output in its one field, "answer".
+	Wrapped bool `json:"wrapped,omitempty"`
+	// Effect is, for a subagent or a handoff, the strongest that it can reach.
+	Effect       string          `json:"effect"`
+	Approval     string          `json:"approval,omitempty"`
+	Idempotent   bool            `json:"idempotent,omitempty"`
+	Repeatable   bool            `json:"repeatable,omitempty"`
+	Key          []string        `json:"key,omitempty"`
+	KeyScope     string          `json:"key_scope,omitempty"`
+	KeyName      string          `json:"key_name,omitempty"`
+	Reconcile    *Reconcile      `json:"reconcile,omitempty"`
+	Grounded     []Grounded      `json:"grounded,omitempty"`
+	Requires     []string        `json:"requires,omitempty"`
+	Timeout      time.Duration   `json:"timeout,omitempty"`
+	Final        bool            `json:"final,omitempty"`
+	MaxCalls     int             `json:"max_calls,omitempty"`
+	Scopes       []string        `json:"scopes,omitempty"`
+	Sensitive    []string        `json:"sensitive,omitempty"`
+	Pins         []Pin           `json:"pins,omitempty"`
+	DryRunResult json.RawMessage `json:"dry_run_result,omitempty"`
+}
+
+// Writes reports whether a call to t is an effect.
+func (t *Tool) Writes() bool { return t.Kind == KindFunc && t.Effect != ReadOnly }
+
+// ToolKind says who carries out a call.
+type ToolKind string
+
+// The kinds of tool. All but the first are carried out by the loop itself.
+const (
+	KindFunc        ToolKind = ""
+	KindSubagent    ToolKind = "subagent"
+	KindHandoff     ToolKind = "handoff"
+	KindAskUser     ToolKind = "ask_user"
+	KindReadResult  ToolKind = "read_result"
+	KindFinalAnswer ToolKind = "final_answer"
+	KindGiveUp      ToolKind = "give_up"
+)
+
+// The values of [Tool.Effect].
+const (
+	ReadOnly    = "read_only"
+	Write       = "write"
+	Destructive = "destructive"
+)
+
+// The values of [Tool.Approval]; "" means never.
+const (
+	ApprovalAlways   = "always"
+	ApprovalOperator = "operator"
+)
+
+// The values of [Tool.KeyScope] and [Entry.Scope].
+const (
+	ScopeRun     = "run"
+	ScopeSession = "session"
+	ScopeTenant  = "tenant"
+)
+
+// Reconcile says that a tool can ask its backend whether an effect happened.
+type Reconcile struct {
+	Settle time.Duration `json:"settle,omitempty"`
+	Before bool          `json:"before,omitempty"`
+}
+
+// Grounded requires the values at Path to have been seen in a tool result.
+type Grounded struct {
+	Path string `json:"path"`
+	// Tool and Field, where set, say where they must have been seen.
+	Tool  string `json:"tool,omitempty"`
+	Field string `json:"field,omitempty"`
+}
+
+// Pin fixes an argument: to Value, or else to the part of the caller's identity that Caller names.
+type Pin struct {
+	Name   string          `json:"name"`
+	Value  json.RawMessage `json:"value,omitempty"`
+	Caller string          `json:"caller,omitempty"`
+}

@@ -1,0 +1,184 @@
+package journal
+
+import (
+	"context"
+	"errors"
+
+	"github.com/estribo-go/estribo/llm"
+)
+
+// The conditions that a store reports.
+var (
+	ErrNotFound = errors.New("no such run")
+	// ErrOwned means that a live owner holds the run.
+	ErrOwned = errors.New("another process owns the run")
+	// ErrFenced means that the journal does not end where the commit expects: another owner wrote to it.
+	ErrFenced = errors.New("another process has taken over the run")
+	// ErrChanged means that a commit's entry or session is not the next version of the stored one.
+	ErrChanged     = errors.New("a ledger key or session was changed by another run")
+	ErrSessionBusy = errors.New("the session has an unfinished run")
+	ErrNewerFormat = errors.New("written by a newer release of Estribo; upgrade to open it")
+)
+
+// Ref names a run.
+type Ref struct{ Tenant, ID string }
+
+// Backend is the contract of a store. It decides nothing: it offers leases, fenced appends and
+// compare-and-swap. All methods are safe for concurrent use, by several processes where the store can be
+// shared. Neither side changes a value once it has been passed in or out.
+type Backend interface {
+	// Acquire makes the caller the owner of a run, which need not exist yet. It fails at once with
+	// ErrOwned if there is a live owner, in this process or another. A lease only saves wasted work;
+	// safety rests on the fence in Append.
+	Acquire(ctx context.Context, ref Ref) (Lease, error)
+	// Owned reports whether the run has a live owner.
+	Owned(ctx context.Context, ref Ref) (bool, error)
+	// RequestCancel leaves a lasting mark on an existing run, which its present and future leases report.
+	RequestCancel(ctx context.Context, ref Ref) error
+
+	// Append stores all of a commit durably, or none of it. ErrFenced takes precedence over ErrChanged.
+	// After any other error the commit may or may not be stored.
+	Append(ctx context.Context, c *Commit) error
+	// Read returns a run's records from index from on; none for a run that is missing or pruned.
+	Read(ctx context.Context, ref Ref, from int) ([]Record, error)
+	// Wait returns once the run has more than n records, whoever wrote them. It may return early.
+	Wait(ctx context.Context, ref Ref, n int) error
+
+	// Summary returns ErrNotFound for a run that never existed, and a tombstone for a pruned one.
+	Summary(ctx context.Context, ref Ref) (Summary, error)
+	// List returns matching runs, newest first by (Created, ID, Tenant). It leaves out tombstones.
+	List(ctx context.Context, q Query) ([]Summary, error)
+
+	// Entry returns the zero Entry for an unused key.
+	Entry(ctx context.Context, tenant, key string) (Entry, error)
+	// Session returns the zero Session for an unused id.
+	Session(ctx context.Context, tenant, id string) (Session, error)
+	// DeleteSession drops a session's memory and prunes its runs, or returns ErrSessionBusy if one has not
+	// ended. Session-scoped and open keys stay, so that nothing is done twice, but all of them save the
+	// open ones lose their Result, and their Arguments become ErasedArguments.
+	DeleteSession(ctx context.Context, tenant, id string) error
+
+	// Prune drops the records of a tenant's runs that ended before the given time, have no owner and
+	// have no effect whose key is still open. Each leaves a tombstone. A run-scoped key goes once it is
+	// settled and no unpruned run has its ScopeID as KeyRun; every other key, and every session, stays.
+	// It returns the number of runs pruned.
+	Prune(ctx context.Context, tenant string, before Time) (int, error)
+
+	Close() error
+}
+
+// ErasedArguments stands in for the arguments of a key whose session was deleted. No call has them, so a
+// later call under that key is a conflict.
+const ErasedArguments = "null"
+
+// Lease is the ownership of one run.
+type Lease interface {
+	// Canceled is closed when the run has a cancel mark: already on return from Acquire if it had one
+	// then, and otherwise within about a second of RequestCancel.
+	Canceled() <-chan struct{}
+	// Release gives the run up. It may be called more than once, and never frees another owner's lease.
+	Release()
+}
+
+// Commit is one atomic append.
+type Commit struct {
+	// Summary describes the run after the commit. Its Records, less len(Records), is the number of
+	// records that the journal must hold now: the fence. A tombstone fences every commit.
+	Summary Summary
+	Records []Record
+	// Entry and Session, where set, replace the stored ones, whose Version must be one less.
+	Entry   *Entry
+	Session *Session
+}
+
+// Status is where a run stands.
+type Status string
+
+// The statuses of a run.
+const (
+	Queued   Status = "queued"
+	Running  Status = "running"
+	Paused   Status = "paused"
+	Done     Status = "done"
+	Failed   Status = "failed"
+	Canceled Status = "canceled"
+)
+
+// Ended reports whether the run has reached an end.
+func (s Status) Ended() bool { return s == Done || s == Failed || s == Canceled }
+
+// Summary is a run's row in lists. All of it can be derived from the records.
+type Summary struct {
+	Tenant  string `json:"tenant"`
+	ID      string `json:"id"`
+	Agent   string `json:"agent"`
+	Version string `json:"version,omitempty"`
+	Session string `json:"session,omitempty"`
+	Origin  string `json:"origin,omitempty"`
+	DryRun  bool   `json:"dry_run,omitempty"`
+	KeyRun  string `json:"key_run"`
+	// Title is the start of the input, masked.
+	Title  string `json:"title,omitempty"`
+	Status Status `json:"status"`
+	// Code is the failure's code.
+	Code    string    `json:"code,omitempty"`
+	Records int       `json:"records"`
+	Steps   int       `json:"steps"`
+	Usage   llm.Usage `json:"usage"`
+	CostUSD float64   `json:"cost_usd,omitempty"`
+	// OpenKeys lists the keys whose outcome this run does not know.
+	OpenKeys []string `json:"open_keys,omitempty"`
+	Created  Time     `json:"created"`
+	Updated  Time     `json:"updated"`
+	// Wake is when a paused run can go on with no decision: a wait expires, or a doubt can be settled.
+	Wake Time `json:"wake,omitempty"`
+	// Pruned marks a tombstone, which has lost its Title too.
+	Pruned bool `json:"pruned,omitempty"`
+}
+
+// Ref returns the name of the run.
+func (s *Summary) Ref() Ref { return Ref{s.Tenant, s.ID} }
+
+// Query selects runs. A zero field selects everything.
+type Query struct {
+	Tenant   string
+	Statuses []Status
+	Agent    string
+	Session  string
+	Origin   string
+	IDPrefix string
+	// Search is found in the id, agent or title, as plain text, whatever the case of its ASCII letters.
+	Search string
+	// WakeBy selects runs whose Wake is set and no later.
+	WakeBy Time
+	// After continues a listing from the last run of the page before.
+	After Cursor
+	Limit int
+}
+
+// Cursor is a place in a listing; the zero Cursor is its beginning.
+type Cursor struct {
+	Created    Time
+	ID, Tenant string
+}
+
+// Store is a Backend as users hold it: sealed, so that the contract can change between releases.
+type Store interface {
+	// Close releases the store. Runs that still use it stop with an error, and can be resumed.
+	Close() error
+	backend() Backend
+}
+
+// Handle makes a Store of any struct that embeds it.
+type Handle struct{ b Backend }
+
+// NewHandle seals b.
+func NewHandle(b Backend) Handle { return Handle{b} }
+
+// Close releases the store. Runs that still use it stop with an error, and can be resumed.
+func (h Handle) Close() error { return h.b.Close() }
+
+func (h Handle) backend() Backend { return h.b }
+
+// BackendOf unseals s.
+func BackendOf(s Store) Backend { return s.backend() }
