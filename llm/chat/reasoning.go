@@ -1,0 +1,114 @@
+package chat
+
+import (
+	"strings"
+
+	"github.com/estribo-go/estribo/llm/internal/rawjson"
+	"github.com/estribo-go/estribo/llm/internal/wire"
+	"github.com/tidwall/gjson"
+)
+
+// reasoning gathers the fields of a message that its server wants back.
+type reasoning struct {
+	texts   []*reasoningText
+	details []*detail
+	signed  rawjson.Object
+}
+
+type reasoningText struct {
+	key  string
+	text strings.Builder
+}
+
+// detail is one entry of OpenRouter's reasoning_details, whose text streams in pieces.
+type detail struct {
+	fields rawjson.Object
+	key    string // of the text
+	text   strings.Builder
+}
+
+// isSigned reports whether a field of a message or call is opaque state.
+func isSigned(key string) bool {
+	switch key {
+	case "extra_content", "thought_signature", "reasoning_opaque", "encrypted_content", "provider_specific_fields":
+		return true
+	}
+	return false
+}
+
+func (r *reasoning) add(d *wire.Draft, key string, value gjson.Result) {
+	switch {
+	case value.Type == gjson.Null:
+	case isSigned(key):
+		d.Count(len(value.Raw), 0)
+		r.signed.Set(key, value.Raw)
+	case key == "reasoning_details":
+		rawjson.Each(value, func(entry gjson.Result) { r.addDetail(d, entry) })
+	case value.Str != "" && (key == "reasoning_content" || key == "reasoning" || key == "reasoning_text"):
+		d.Write(r.text(key), value.Str)
+	}
+}
+
+func (r *reasoning) text(key string) *strings.Builder {
+	for _, t := range r.texts {
+		if t.key == key {
+			return &t.text
+		}
+	}
+	r.texts = append(r.texts, &reasoningText{key: key})
+	return &r.texts[len(r.texts)-1].text
+}
+
+func (r *reasoning) addDetail(d *wire.Draft, entry gjson.Result) {
+	key, textual := strings.CutPrefix(entry.Get("type").Str, "reasoning.")
+	if !textual || key != "text" && key != "summary" {
+		key = ""
+	}
+	var last *detail
+	if n := len(r.details); n > 0 {
+		last = r.details[n-1]
+	}
+	if last == nil || key == "" || !last.continuedBy(key, entry) {
+		d.Count(0, len(r.details))
+		last = &detail{key: key}
+		r.details = append(r.details, last)
+	}
+	rawjson.Members(entry, func(name string, value gjson.Result) {
+		switch old := last.fields.Get(name); {
+		case d.Failed():
+		case key != "" && name == key:
+			d.Write(&last.text, value.Str)
+		case old == "" || old != value.Raw && value.String() != "":
+			d.Count(len(name)+len(value.Raw), len(last.fields))
+			last.fields.Set(name, value.Raw)
+		}
+	})
+}
+
+// continuedBy reports whether entry is a further piece of this detail. A signature ends a detail.
+func (t *detail) continuedBy(key string, entry gjson.Result) bool {
+	signed := len(t.fields.Get("signature")) > len("null")
+	return t.key == key && t.fields.Get("index") == entry.Get("index").Raw && !signed
+}
+
+func (r *reasoning) keep(d *wire.Draft) {
+	fields := r.signed
+	for _, t := range r.texts {
+		if t.key != "reasoning" || len(r.details) == 0 { // the details hold the same text
+			fields.SetString(t.key, t.text.String())
+		}
+	}
+	if len(r.details) > 0 {
+		list := make([]string, len(r.details))
+		for i, t := range r.details {
+			if t.key != "" {
+				t.fields.Set(t.key, rawjson.Quote(t.text.String()))
+			}
+			list[i] = t.fields.String()
+		}
+		fields.Set("reasoning_details", rawjson.List(list))
+	}
+	if len(fields) > 0 {
+		d.Add(wire.Opaque).Fields = fields
+	}
+}

@@ -1,0 +1,198 @@
+package chat
+
+import (
+	"strings"
+
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/internal/rawjson"
+	"github.com/estribo-go/estribo/llm/internal/schema"
+	"github.com/estribo-go/estribo/llm/internal/wire"
+)
+
+// fit returns a schema in strict form, if that is wanted and possible.
+func (m codec) fit(text []byte, quirks wire.Quirks) (string, bool) {
+	if !m.Settings.Strict || quirks.Has(wire.NoStrict) || m.Provider == Ollama {
+		return "", false
+	}
+	return schema.OpenAI().Fit(string(text))
+}
+
+func (m codec) Tool(tool llm.Tool, quirks wire.Quirks) (string, bool) {
+	var function rawjson.Object
+	function.SetString("name", tool.Name)
+	function.SetString("description", tool.Description)
+	fitted, strict := m.fit(tool.Input, quirks)
+	if strict {
+		function.Set("parameters", fitted)
+		function.Set("strict", "true")
+	} else {
+		function.Set("parameters", schema.Tool(string(tool.Input)))
+	}
+	return `{"type":"function","function":` + function.String() + `}`, strict
+}
+
+func (m codec) Head(c *wire.Conversation, req *llm.Request) wire.Head {
+	head := wire.Head{List: "messages", Fields: m.settings(c)}
+	if req.Output != nil && (len(req.Tools) == 0 || req.Choice == llm.None) {
+		m.output(&head, c, req)
+	} else if len(req.Tools) > 0 {
+		m.tools(&head, c, req)
+	}
+	return head
+}
+
+func (m codec) settings(c *wire.Conversation) rawjson.Object {
+	s := &m.Settings
+	fields := make(rawjson.Object, 0, 8)
+	fields.SetString("model", m.Name)
+	if !c.Quirks.Has(wire.NoStream) {
+		fields.Set("stream", "true")
+	}
+	if !c.Quirks.Has(wire.NoStreamOptions) {
+		fields.Set("stream_options", `{"include_usage":true}`)
+	}
+	c.Sampling(&fields, s, "top_p")
+	fields.Set("seed", wire.Number(s.Seed))
+	if len(s.Stop) > 0 {
+		fields.Set("stop", rawjson.Strings(s.Stop))
+	}
+	if c.Quirks.Has(wire.CompletionTokens) {
+		fields.Set("max_completion_tokens", wire.Count(s.MaxTokens))
+	} else {
+		fields.Set("max_tokens", wire.Count(s.MaxTokens))
+	}
+	if m.Provider == DeepSeek && s.Reasoning == "none" {
+		fields.Set("thinking", `{"type":"disabled"}`)
+	} else {
+		fields.SetString("reasoning_effort", s.Reasoning)
+	}
+	if m.Provider == OpenRouter && strings.HasPrefix(m.Name, "anthropic/") && !c.Quirks.Has(wire.NoCache) {
+		fields.Set("cache_control", `{"type":"ephemeral"}`) // other upstreams cache unasked
+	}
+	return fields
+}
+
+func (m codec) tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
+	head.Fields.Set("tools", "["+c.Tools()+"]")
+	switch name := req.Choice.Tool(); {
+	case c.Quirks.Has(wire.NoForce):
+	case name != "":
+		head.Fields.Set("tool_choice", `{"type":"function","function":{"name":`+rawjson.Quote(c.Name(name))+`}}`)
+	case req.Choice == llm.Any:
+		head.Fields.Set("tool_choice", `"required"`)
+	case req.Choice == llm.None:
+		head.Fields.Set("tool_choice", `"none"`)
+	}
+	if c.Quirks.Has(wire.NoForce) || m.Provider == Ollama { // which takes a choice and ignores it
+		if wire.Forces(req) {
+			head.Hint = c.ChoiceHint(req.Choice)
+		} else if req.Choice == llm.None {
+			head.Hint = "Answer in text now. Do not call a tool."
+		}
+	}
+}
+
+func (m codec) output(head *wire.Head, c *wire.Conversation, req *llm.Request) {
+	switch fitted, strict := m.fit(req.Output, c.Quirks); {
+	case c.Quirks.Has(wire.NoFormat):
+		head.Hint = wire.OutputHint(req.Output)
+	case m.Provider == DeepSeek: // it has a JSON mode, but takes no schema
+		head.Fields.Set("response_format", `{"type":"json_object"}`)
+		head.Hint = wire.OutputHint(req.Output)
+	case strict:
+		head.Fields.Set("response_format", `{"type":"json_schema","json_schema":{"name":"output","strict":true,"schema":`+fitted+`}}`)
+		head.NullableOutput = true
+	default:
+		head.Fields.Set("response_format", `{"type":"json_schema","json_schema":{"name":"output","schema":`+string(req.Output)+`}}`)
+	}
+}
+
+func (codec) Message(c *wire.Conversation, messages []llm.Message, i int) {
+	switch m := &messages[i]; {
+	case m.Role == llm.RoleAssistant:
+		assistant(c, m)
+	case m.Role == llm.RoleTool:
+		c.Item().Raw(`{"role":"tool","tool_call_id":`).Quoted(c.ResultID(m)).Raw(`,"content":`).Quoted(wire.Result(m)).Raw("}")
+		if i+1 == len(messages) || messages[i+1].Role != llm.RoleTool {
+			resultMedia(c, messages[:i+1])
+		}
+	case m.Role == llm.RoleSystem && i == 0: // many chat templates refuse one anywhere else
+		c.Item().Raw(`{"role":"system","content":`).Quoted(m.Text).Raw("}")
+	case len(m.Media) == 0:
+		c.Item().Raw(`{"role":"user","content":`).Quoted(wire.Or(m.Text, wire.NoText)).Raw("}")
+	default:
+		c.Item().Raw(`{"role":"user","content":[`)
+		content(c, m.Text, m.Media)
+		c.Raw("]}")
+	}
+}
+
+func content(c *wire.Conversation, text string, media []llm.Media) {
+	if text != "" {
+		c.Comma().Raw(`{"type":"text","text":`).Quoted(text).Raw("}")
+	}
+	for _, item := range media {
+		if wire.IsImage(item) {
+			c.Comma().Raw(`{"type":"image_url","image_url":{"url":`)
+		} else {
+			c.Comma().Raw(`{"type":"file","file":{"filename":`).Quoted(wire.FileName(item)).Raw(`,"file_data":`)
+		}
+		c.DataURL(item).Raw("}}")
+	}
+}
+
+// resultMedia sends the images of the results that end messages. A tool message holds only text, and
+// nothing may come between results, so they follow as the user's.
+func resultMedia(c *wire.Conversation, messages []llm.Message) {
+	first := len(messages)
+	for first > 0 && messages[first-1].Role == llm.RoleTool {
+		first--
+	}
+	opened := false
+	for _, m := range messages[first:] {
+		if len(m.Media) == 0 {
+			continue
+		}
+		if !opened {
+			c.Item().Raw(`{"role":"user","content":[`)
+			opened = true
+		}
+		content(c, "Part of the result of "+c.Name(m.Tool)+", call "+m.CallID+":", m.Media)
+	}
+	if opened {
+		c.Raw("]}")
+	}
+}
+
+func assistant(c *wire.Conversation, m *llm.Message) {
+	parts := c.Parts(m, wire.AnyID)
+	c.Item().Raw(`{"role":"assistant","content":`)
+	if len(m.Calls) == 0 {
+		c.Quoted(wire.Or(m.Text, wire.NoText))
+	} else if m.Text == "" {
+		c.Raw("null")
+	} else {
+		c.Quoted(m.Text)
+	}
+	reasoned := false
+	for _, part := range parts {
+		if part.Kind == wire.Opaque {
+			c.More(part.Fields)
+			reasoned = reasoned || part.Fields.Get("reasoning_content") != ""
+		}
+	}
+	if !reasoned && c.Quirks.Has(wire.BlankReasoning) {
+		c.Raw(`,"reasoning_content":""`)
+	}
+	if len(m.Calls) > 0 {
+		c.Raw(`,"tool_calls":[`)
+		for _, part := range parts {
+			if part.Kind == wire.Call {
+				c.Comma().Raw(`{"id":`).Quoted(part.ID).Raw(`,"type":"function","function":{"name":`).Quoted(part.Name)
+				c.Raw(`,"arguments":`).Quoted(part.Text).Raw("}").More(part.Fields).Raw("}")
+			}
+		}
+		c.Raw("]")
+	}
+	c.Raw("}")
+}

@@ -1,0 +1,115 @@
+// Package wire is what the adapters share: the connection, the retry policy, the kept encoding of a
+// conversation and the reading of replies. An adapter supplies a [Codec].
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/internal/rawjson"
+)
+
+// Codec is one wire format, set up for one model.
+type Codec interface {
+	// Endpoint says where requests go.
+	Endpoint() (Endpoint, error)
+	// Tool encodes a tool whose name is portable and whose schema is a JSON object. It reports whether
+	// the schema's optional properties became nullable.
+	Tool(tool llm.Tool, quirks Quirks) (text string, nullable bool)
+	// Head returns all of a request but its messages.
+	Head(c *Conversation, req *llm.Request) Head
+	// Message appends messages[i] to c.
+	Message(c *Conversation, messages []llm.Message, i int)
+	// Decoder returns a reader for one reply.
+	Decoder(draft *Draft) Decoder
+}
+
+// Head is all of a request but its messages.
+type Head struct {
+	Fields rawjson.Object
+	// List is the key of the messages.
+	List string
+	// Hint is said as the user, after the messages and for this step only.
+	Hint string
+	// KeepHint stores the hint with the reply, for a provider that signs what came before a reply.
+	KeepHint bool
+	// NullableOutput reports that the output's optional properties became nullable.
+	NullableOutput bool
+}
+
+// Client is the state that all runs of one model share. Its zero value is ready for use.
+type Client struct {
+	mu       sync.Mutex
+	link     atomic.Pointer[link]
+	learned  atomic.Uint32 // Quirks
+	toolsets toolsetCache
+}
+
+// Prepare checks the settings and finds the key. It sends nothing.
+func (c *Client) Prepare(codec Codec) error {
+	_, err := c.connect(codec)
+	return err
+}
+
+func (c *Client) connect(codec Codec) (*link, error) {
+	if l := c.link.Load(); l != nil {
+		return l, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l := c.link.Load(); l != nil {
+		return l, nil
+	}
+	endpoint, err := codec.Endpoint()
+	if err != nil {
+		return nil, err
+	}
+	l, err := newLink(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	c.link.Store(l)
+	return l, nil
+}
+
+// Generate performs one step. The conversation is kept in the request's memo, under owner.
+func (c *Client) Generate(ctx context.Context, owner llm.Model, codec Codec, req *llm.Request) (*llm.Reply, error) {
+	l, err := c.connect(codec)
+	if err != nil {
+		return nil, err
+	}
+	conv := llm.Remember[Conversation](req.Memo, owner)
+	s := step{client: c, link: l, codec: codec, conv: conv, req: req}
+	s.extra, _ = ctx.Value(extraKey{}).(json.RawMessage)
+	if err := s.encode(conv.Quirks | l.Quirks | Quirks(c.learned.Load())); err != nil {
+		return nil, err
+	}
+	for {
+		draft, failure := s.send(ctx)
+		switch {
+		case failure == nil:
+			// Only a request that then succeeded proves that the quirk was the cause.
+			if learned := uint32(conv.Quirks &^ ofConversation); learned != 0 {
+				c.learned.Or(learned)
+			}
+			return s.reply(draft), nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case failure.malformed:
+			return s.reply(&Draft{Stop: llm.StopMalformed, Detail: failure.text}), nil
+		case !s.mend(failure):
+			return nil, l.explain(failure)
+		}
+	}
+}
+
+type extraKey struct{}
+
+// WithExtra returns a context under which a request's body also gets the fields of a JSON object, merged
+// as [llm.Settings.Extra] is. It is for fields that change from step to step.
+func WithExtra(ctx context.Context, object json.RawMessage) context.Context {
+	return context.WithValue(ctx, extraKey{}, object)
+}

@@ -1,0 +1,116 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/internal/rawjson"
+)
+
+// toolset is a list of tools as a provider sees it. It never changes, so conversations share it.
+type toolset struct {
+	source []llm.Tool
+	quirks Quirks
+	// text is the encoded tools, joined by commas.
+	text string
+	// sentAs and realName map every tool's name to a portable one and back.
+	sentAs, realName map[string]string
+	// nullable holds the original schemas of the tools whose optional properties became nullable.
+	nullable map[string]string
+}
+
+// toolsetCache holds the toolsets of the agents that used a model last.
+type toolsetCache struct {
+	mu   sync.Mutex
+	sets []*toolset
+}
+
+func (cache *toolsetCache) get(s *step, quirks Quirks) (*toolset, error) {
+	const capacity = 32
+	same := func(a, b llm.Tool) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Input, b.Input)
+	}
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	for _, set := range cache.sets {
+		if set.quirks == quirks && slices.EqualFunc(set.source, s.req.Tools, same) {
+			return set, nil
+		}
+	}
+	set, err := newToolset(s, quirks)
+	if err != nil {
+		return nil, err
+	}
+	cache.sets = slices.Insert(cache.sets[:min(len(cache.sets), capacity-1)], 0, set)
+	return set, nil
+}
+
+func newToolset(s *step, quirks Quirks) (*toolset, error) {
+	set := &toolset{
+		source: slices.Clone(s.req.Tools), quirks: quirks,
+		sentAs: map[string]string{}, realName: map[string]string{}, nullable: map[string]string{},
+	}
+	for _, tool := range set.source {
+		if portable(tool.Name) { // these keep their names, wherever they stand in the list
+			set.sentAs[tool.Name], set.realName[tool.Name] = tool.Name, tool.Name
+		}
+	}
+	texts := make([]string, len(set.source))
+	for i, tool := range set.source {
+		set.source[i].Input = bytes.Clone(tool.Input)
+		if len(tool.Input) == 0 {
+			tool.Input = []byte(`{"type":"object"}`)
+		}
+		if !rawjson.IsObject(string(tool.Input)) {
+			return nil, s.link.misconfigured("the input schema of tool %q is not a JSON object", tool.Name)
+		}
+		name := tool.Name
+		tool.Name = set.name(name)
+		set.sentAs[name], set.realName[tool.Name] = tool.Name, name
+		var nullable bool
+		if texts[i], nullable = s.codec.Tool(tool, quirks); nullable {
+			set.nullable[name] = string(tool.Input)
+		}
+	}
+	set.text = strings.Join(texts, ",")
+	return set, nil
+}
+
+const maxName = 64
+
+// portable reports whether every provider takes name.
+func portable(name string) bool {
+	return len(name) <= maxName && only(name, "-_") && !strings.ContainsAny(name[:1], "-_0123456789")
+}
+
+// name returns a portable name for a tool, listed or not, that no other listed tool has.
+func (set *toolset) name(name string) string {
+	if sent, ok := set.sentAs[name]; ok {
+		return sent
+	}
+	plain := strings.Map(func(r rune) rune {
+		if isAlphanumeric(r) || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+	if !portable(plain[:min(len(plain), 1)]) {
+		plain = "tool_" + plain
+	}
+	sent := plain
+	for sum := crc32.ChecksumIEEE([]byte(name)); len(sent) > maxName || set.realName[sent] != ""; sum++ {
+		sent = fmt.Sprintf("%.*s_%08x", maxName-9, plain, sum)
+	}
+	return sent
+}
+
+// Name returns the name under which the provider knows a tool.
+func (c *Conversation) Name(tool string) string { return c.tools.name(tool) }
+
+// Tools returns the encoded tools, joined by commas.
+func (c *Conversation) Tools() string { return c.tools.text }
