@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/anthropic"
 	"github.com/estribo-go/estribo/llm/chat"
+	"github.com/estribo-go/estribo/llm/gemini"
+	"github.com/estribo-go/estribo/llm/openai"
 )
 
 const known = "openai, anthropic, gemini, ollama, openrouter, groq, deepseek, chat or local"
@@ -22,6 +25,12 @@ func New(name string, settings llm.Settings) (llm.Model, error) {
 		return nil, invalid("model %q names only a provider: write %s/NAME", name, provider)
 	}
 	switch provider {
+	case "openai":
+		return &openai.Model{Name: model, Settings: settings}, nil
+	case "anthropic":
+		return &anthropic.Model{Name: model, Settings: settings}, nil
+	case "gemini":
+		return &gemini.Model{Name: model, Settings: settings}, nil
 	case "chat":
 		return &chat.Model{Name: model, Settings: settings}, nil
 	case string(chat.Ollama), string(chat.OpenRouter), string(chat.Groq), string(chat.DeepSeek):

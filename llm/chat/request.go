@@ -113,9 +113,7 @@ func (codec) Message(c *wire.Conversation, messages []llm.Message, i int) {
 		assistant(c, m)
 	case m.Role == llm.RoleTool:
 		c.Item().Raw(`{"role":"tool","tool_call_id":`).Quoted(c.ResultID(m)).Raw(`,"content":`).Quoted(wire.Result(m)).Raw("}")
-		if i+1 == len(messages) || messages[i+1].Role != llm.RoleTool {
-			resultMedia(c, messages[:i+1])
-		}
+		resultMedia(c, c.ResultMedia(messages, i))
 	case m.Role == llm.RoleSystem && i == 0: // many chat templates refuse one anywhere else
 		c.Item().Raw(`{"role":"system","content":`).Quoted(m.Text).Raw("}")
 	case len(m.Media) == 0:
@@ -141,27 +139,16 @@ func content(c *wire.Conversation, text string, media []llm.Media) {
 	}
 }
 
-// resultMedia sends the images of the results that end messages. A tool message holds only text, and
-// nothing may come between results, so they follow as the user's.
-func resultMedia(c *wire.Conversation, messages []llm.Message) {
-	first := len(messages)
-	for first > 0 && messages[first-1].Role == llm.RoleTool {
-		first--
+// resultMedia sends the images of tool results as the user's, since a tool message holds only text.
+func resultMedia(c *wire.Conversation, results []llm.Message) {
+	if len(results) == 0 {
+		return
 	}
-	opened := false
-	for _, m := range messages[first:] {
-		if len(m.Media) == 0 {
-			continue
-		}
-		if !opened {
-			c.Item().Raw(`{"role":"user","content":[`)
-			opened = true
-		}
-		content(c, "Part of the result of "+c.Name(m.Tool)+", call "+m.CallID+":", m.Media)
+	c.Item().Raw(`{"role":"user","content":[`)
+	for _, m := range results {
+		content(c, m.Text, m.Media)
 	}
-	if opened {
-		c.Raw("]}")
-	}
+	c.Raw("]}")
 }
 
 func assistant(c *wire.Conversation, m *llm.Message) {

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -95,6 +96,9 @@ func (c *Client) Generate(ctx context.Context, owner llm.Model, codec Codec, req
 			if learned := uint32(conv.Quirks &^ ofConversation); learned != 0 {
 				c.learned.Or(learned)
 			}
+			if draft, err = s.resume(ctx, draft); err != nil {
+				return nil, err
+			}
 			return s.reply(draft), nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -104,6 +108,33 @@ func (c *Client) Generate(ctx context.Context, owner llm.Model, codec Codec, req
 			return nil, l.explain(failure)
 		}
 	}
+}
+
+// maxResumes bounds the requests that go on with one reply, each of which is billed.
+const maxResumes = 8
+
+// resume fetches the rest of a reply that the server sends in instalments.
+func (s *step) resume(ctx context.Context, draft *Draft) (*Draft, error) {
+	extra := string(s.extra)
+	for n := 0; draft.Resume != "" && n < maxResumes; n++ {
+		fields := rawjson.Parse(extra)
+		fields.Merge(draft.Resume)
+		s.extra = fields.Append(nil)
+		if err := s.encode(s.conv.Quirks); err != nil {
+			return nil, err
+		}
+		rest, failure := s.send(ctx)
+		if failure == nil {
+			rest.blocks, rest.Usage = append(draft.blocks, rest.blocks...), draft.Usage.Add(rest.Usage)
+			rest.Count(draft.size, len(rest.blocks))
+			failure = rest.failure
+		}
+		if failure != nil {
+			return nil, cmp.Or[error](ctx.Err(), s.link.explain(failure))
+		}
+		draft = rest
+	}
+	return draft, nil
 }
 
 type extraKey struct{}

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,6 +68,12 @@ func (c *Conversation) Raw(text string) *Conversation {
 // Quoted appends a JSON string.
 func (c *Conversation) Quoted(s string) *Conversation {
 	c.Text = rawjson.AppendString(c.Text, s)
+	return c
+}
+
+// Object appends an object.
+func (c *Conversation) Object(fields rawjson.Object) *Conversation {
+	c.Text = fields.Append(c.Text)
 	return c
 }
 
@@ -145,6 +152,23 @@ func Result(m *llm.Message) string {
 		return "Error: " + m.Text
 	}
 	return Or(m.Text, NoResult)
+}
+
+// ResultMedia is for formats whose results hold only text. Nothing may come between the results of one
+// step, so at the last of them it returns their media as captioned user messages.
+func (c *Conversation) ResultMedia(messages []llm.Message, i int) []llm.Message {
+	if i+1 < len(messages) && messages[i+1].Role == llm.RoleTool {
+		return nil
+	}
+	var captioned []llm.Message
+	for ; i >= 0 && messages[i].Role == llm.RoleTool; i-- {
+		if m := &messages[i]; len(m.Media) > 0 {
+			caption := "Part of the result of " + c.Name(m.Tool) + ", call " + m.CallID + ":"
+			captioned = append(captioned, llm.Message{Role: llm.RoleUser, Text: caption, Media: m.Media})
+		}
+	}
+	slices.Reverse(captioned)
+	return captioned
 }
 
 // IsImage reports whether media is an image; all other media is a PDF.

@@ -32,6 +32,8 @@ type Draft struct {
 	Usage  llm.Usage
 	// Structured reports that the answer is to be JSON.
 	Structured bool
+	// Resume, if set, is a JSON object. The same request with its fields added gives the rest of the reply.
+	Resume string
 
 	blocks  []*Block
 	size    int
