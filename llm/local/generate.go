@@ -1,0 +1,124 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/internal/wire"
+)
+
+// Generate implements [llm.Model]. If the server dies during the step, it is started again, once.
+func (m *Model) Generate(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+	for restarted := false; ; restarted = true {
+		in, err := m.instance(ctx)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := in.generate(ctx, req)
+		if err == nil {
+			reply.Model = m.Info().Name
+			return reply, nil
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if in.closed.Load() {
+			return nil, closedError()
+		}
+		e, ok := errors.AsType[*llm.Error](err)
+		if !ok {
+			return nil, err
+		}
+		// The check is for the server's sake, so a caller that leaves now must not make it look dead.
+		if e.Kind != llm.ErrorUnavailable || in.server.Answers(context.WithoutCancel(ctx)) {
+			return nil, &llm.Error{Kind: e.Kind, Status: e.Status, Message: strings.Replace(e.Message, "model chat/", "model local/", 1)}
+		}
+		in.server.Stop()
+		if restarted {
+			return nil, failure(llm.ErrorUnavailable, "model local/%s: llama-server died twice in one step: %s. "+
+				"If memory is short, choose a smaller model or context", m.Name, in.server.Cause())
+		}
+	}
+}
+
+func (in *instance) generate(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+	step := allowed(req)
+	if len(step.Tools) == 0 && !step.Text {
+		return nil, failure(llm.ErrorConfig, "the request allows neither a tool nor an answer: check its tool choice, %q", req.Choice)
+	}
+	reply, err := in.ask(ctx, attempt{req: req, step: step})
+	if err != nil || !in.dialect.tiny {
+		return reply, err
+	}
+	return in.rethink(ctx, req, step, reply)
+}
+
+// attempt is one request to the server.
+type attempt struct {
+	req  *llm.Request
+	step llm.Grammar
+	// seed, unless it is zero, asks for a varied reply that is the same for the same seed.
+	seed int
+}
+
+// extra holds the fields of a request that only llama-server knows, or that vary by attempt.
+type extra struct {
+	Grammar     string  `json:"grammar,omitempty"`
+	Seed        int     `json:"seed,omitempty"`
+	Temperature float64 `json:"temperature,omitempty"`
+	Template    struct {
+		// Think stays false: the grammar holds from the first token.
+		Think bool `json:"enable_thinking"`
+	} `json:"chat_template_kwargs"`
+}
+
+func (in *instance) ask(ctx context.Context, a attempt) (*llm.Reply, error) {
+	d := in.dialect
+	fields := extra{Grammar: d.grammar(a.step), Seed: a.seed}
+	if a.seed != 0 {
+		fields.Temperature = 1
+	}
+	encoded, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := in.chat.Generate(wire.WithExtra(ctx, encoded), &llm.Request{Messages: d.messages(a.req), OnText: d.textOnly(a.step, a.req.OnText)})
+	if err == nil {
+		d.read(reply, a.step)
+	}
+	return reply, err
+}
+
+// read finds the calls in a reply's text.
+func (d *dialect) read(reply *llm.Reply, step llm.Grammar) {
+	text, written := d.split(reply.Message.Text, step)
+	calls, whole := parseCalls(written)
+	switch {
+	case reply.Stop != llm.StopDone:
+		calls = nil
+	case !whole:
+		reply.Stop, reply.Detail = llm.StopMalformed, "the call is not one line of valid JSON"
+	case len(calls) > 0:
+		text = strings.TrimSpace(text)
+	}
+	reply.Message = llm.Message{Role: llm.RoleAssistant, Text: text, Calls: calls}
+}
+
+// textOnly passes on the parts of a stream that are an answer, and not those that are or may become a call.
+func (d *dialect) textOnly(step llm.Grammar, onText func(string)) func(string) {
+	if onText == nil {
+		return nil
+	}
+	var written strings.Builder
+	sent := 0
+	return func(delta string) {
+		written.WriteString(delta)
+		if text, _ := d.split(written.String(), step); len(text) > sent {
+			onText(text[sent:])
+			sent = len(text)
+		}
+	}
+}
