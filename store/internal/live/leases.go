@@ -1,0 +1,149 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/estribo-go/estribo/internal/journal"
+)
+
+const (
+	// Beat is the time between an owner's heartbeats, each of which also looks for cancel marks.
+	Beat = 500 * time.Millisecond
+	// Lapse is the silence after which an owner's runs may be taken over.
+	Lapse = 4 * time.Second
+)
+
+// Claim is one acquisition of a run. Token tells it from this process's other claims, and only grows.
+type Claim struct {
+	journal.Ref
+	Token int64
+}
+
+// Registry is the database's side of ownership.
+type Registry interface {
+	// Claim records this process as the run's owner, or returns ErrOwned if another live one is.
+	Claim(ctx context.Context, c Claim) (canceled bool, err error)
+	// Free removes the claim, if it still stands.
+	Free(ctx context.Context, c Claim) error
+	// Pulse shows that this process is alive, and returns those of its runs that have a cancel mark.
+	Pulse(ctx context.Context) ([]journal.Ref, error)
+}
+
+// Leases are the runs that this process owns.
+type Leases struct {
+	registry Registry
+	poller   *Poller
+
+	mu     sync.Mutex
+	held   map[journal.Ref]*lease
+	tokens int64
+	// stray holds claims that may still be in the database. Left there, they would look alive for as long
+	// as this process has a heartbeat.
+	stray []Claim
+}
+
+// NewLeases returns an empty set of leases.
+func NewLeases(registry Registry) *Leases {
+	l := &Leases{registry: registry, held: map[journal.Ref]*lease{}}
+	l.poller = NewPoller(Beat, l.beat)
+	return l
+}
+
+// Acquire implements [journal.Backend].
+func (l *Leases) Acquire(ctx context.Context, ref journal.Ref) (journal.Lease, error) {
+	l.mu.Lock()
+	if l.held[ref] != nil {
+		l.mu.Unlock()
+		return nil, journal.ErrOwned
+	}
+	l.tokens++
+	held := &lease{leases: l, claim: Claim{ref, l.tokens}, canceled: make(chan struct{})}
+	l.held[ref] = held
+	l.mu.Unlock()
+	l.poller.Wake()
+
+	canceled, err := l.registry.Claim(ctx, held.claim)
+	if err != nil {
+		l.forget(held.claim, !errors.Is(err, journal.ErrOwned))
+		return nil, err
+	}
+	if canceled {
+		l.Cancel(ref)
+	}
+	return held, nil
+}
+
+// Holds reports whether this process has a lease on the run.
+func (l *Leases) Holds(ref journal.Ref) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.held[ref] != nil
+}
+
+// Cancel tells this process's lease on the run, if there is one, of a cancel mark.
+func (l *Leases) Cancel(ref journal.Ref) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if held := l.held[ref]; held != nil && !held.marked {
+		held.marked = true
+		close(held.canceled)
+	}
+}
+
+// Close stops the heartbeat.
+func (l *Leases) Close() { l.poller.Close() }
+
+func (l *Leases) forget(c Claim, stray bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.held, c.Ref)
+	if stray {
+		l.stray = append(l.stray, c)
+		l.poller.Wake()
+	}
+}
+
+func (l *Leases) beat(ctx context.Context) bool {
+	l.mu.Lock()
+	owning, stray := len(l.held) > 0, l.stray
+	l.stray = nil
+	l.mu.Unlock()
+	if owning {
+		pulse, stop := context.WithTimeout(ctx, Lapse)
+		canceled, _ := l.registry.Pulse(pulse) // the next beat tries again; appends report a broken store
+		stop()
+		for _, ref := range canceled {
+			l.Cancel(ref)
+		}
+	}
+	ctx, stop := context.WithTimeout(ctx, Beat)
+	defer stop()
+	for len(stray) > 0 && l.registry.Free(ctx, stray[0]) == nil {
+		stray = stray[1:]
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stray = append(l.stray, stray...)
+	return len(l.held)+len(l.stray) > 0
+}
+
+type lease struct {
+	leases   *Leases
+	claim    Claim
+	canceled chan struct{}
+	marked   bool
+	release  sync.Once
+}
+
+func (l *lease) Canceled() <-chan struct{} { return l.canceled }
+
+func (l *lease) Release() {
+	l.release.Do(func() {
+		ctx, stop := context.WithTimeout(context.Background(), Lapse)
+		defer stop()
+		l.leases.forget(l.claim, l.leases.registry.Free(ctx, l.claim) != nil)
+	})
+}

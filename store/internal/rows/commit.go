@@ -1,0 +1,117 @@
+package rows
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/estribo-go/estribo/internal/journal"
+)
+
+// Commit is a commit with its parts encoded. Encoding happens on the caller's goroutine, so that the one
+// writer of a store does as little as possible.
+type Commit struct {
+	*journal.Commit
+	// Fence is the number of records that the journal must hold.
+	Fence       int
+	Lines       []byte
+	SummaryJSON []byte
+	// EntryJSON and SessionJSON are empty where the commit has no such part.
+	EntryJSON   []byte
+	SessionJSON []byte
+}
+
+// Encoder encodes commits. Its zero value is ready for concurrent use.
+type Encoder struct{ buffers sync.Pool }
+
+// maxPooled keeps one huge tool result from pinning its buffer.
+const maxPooled = 1 << 20
+
+// Encode encodes c into a single allocation.
+func (e *Encoder) Encode(c *journal.Commit) (*Commit, error) {
+	buf, ok := e.buffers.Get().(*bytes.Buffer)
+	if !ok {
+		buf = new(bytes.Buffer)
+	}
+	ends, err := encodeParts(buf, c)
+	if err != nil {
+		return nil, fmt.Errorf("run %q cannot be stored: %w", c.Summary.ID, err)
+	}
+	data := bytes.Clone(buf.Bytes())
+	if buf.Cap() <= maxPooled {
+		buf.Reset()
+		e.buffers.Put(buf)
+	}
+	return &Commit{
+		Commit:      c,
+		Fence:       c.Summary.Records - len(c.Records),
+		Lines:       data[:ends[0]],
+		SummaryJSON: data[ends[0]:ends[1]],
+		EntryJSON:   data[ends[1]:ends[2]],
+		SessionJSON: data[ends[2]:],
+	}, nil
+}
+
+// encodeParts writes records, summary, entry and session, and returns where the first three end.
+func encodeParts(buf *bytes.Buffer, c *journal.Commit) (ends [3]int, err error) {
+	enc := json.NewEncoder(buf)
+	enc.SetEscapeHTML(false)
+	for _, r := range c.Records {
+		if err := appendRecord(buf, enc, r); err != nil {
+			return ends, err
+		}
+	}
+	ends[0] = buf.Len()
+	err = enc.Encode(&c.Summary)
+	ends[1] = buf.Len()
+	if err == nil && c.Entry != nil {
+		err = enc.Encode(c.Entry)
+	}
+	ends[2] = buf.Len()
+	if err == nil && c.Session != nil {
+		err = enc.Encode(c.Session)
+	}
+	return ends, err
+}
+
+// Decode reads a stored summary, entry or session.
+func Decode[T journal.Summary | journal.Entry | journal.Session](data []byte) (T, error) {
+	var v T
+	if err := json.Unmarshal(data, &v); err != nil {
+		return v, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return v, nil
+}
+
+// SearchText is what a search looks through. Lower-cased text never holds the byte 0xff, so no match spans
+// two fields.
+func SearchText(s *journal.Summary) []byte {
+	return []byte(strings.ToLower(s.ID) + "\xff" + strings.ToLower(s.Agent) + "\xff" + strings.ToLower(s.Title))
+}
+
+// Tombstone encodes what is left of a pruned run.
+func Tombstone(s journal.Summary) ([]byte, error) {
+	s.Pruned, s.Title = true, ""
+	return journal.Marshal(s)
+}
+
+// Erase returns the next version of a stored entry, without its arguments and result.
+func Erase(entry []byte) ([]byte, error) {
+	e, err := Decode[journal.Entry](entry)
+	if err != nil {
+		return nil, err
+	}
+	e.Version++
+	e.Arguments, e.Result = journal.ErasedArguments, ""
+	return journal.Marshal(e)
+}
+
+// First returns the first of values, or the zero value if there is none.
+func First[T any](values []T) (first T) {
+	if len(values) > 0 {
+		first = values[0]
+	}
+	return first
+}

@@ -1,0 +1,57 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/estribo-go/estribo/internal/journal"
+)
+
+var (
+	errNotSQLite = errors.New("the file is not a SQLite database, and was left as it is; name another file for the store")
+	errForeign   = errors.New("the file is a SQLite database but not an Estribo store, and was left as it is; name another file for the store")
+)
+
+// refusal reports whether err is an answer of the contract. A write gives one only before it changes
+// anything, so its group goes on.
+func refusal(err error) bool {
+	return isAny(err, journal.ErrFenced, journal.ErrChanged, journal.ErrOwned, journal.ErrNotFound, journal.ErrSessionBusy)
+}
+
+func diskFull(err error) bool {
+	return isAny(err, sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG)
+}
+
+func readOnly(err error) bool { return isAny(err, sqlite3.READONLY, fs.ErrPermission, syscall.EROFS) }
+
+func unwritable(err error) bool { return diskFull(err) || readOnly(err) }
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// explain puts the cause and the way out before a failure of SQLite or the system.
+func explain(err error) error {
+	switch {
+	case diskFull(err):
+		return fmt.Errorf("the disk is full, or a quota is reached; free some space and try again: %w", err)
+	case readOnly(err):
+		return fmt.Errorf("it is read-only or closed to this user; give access to the file and its folder, or name another store: %w", err)
+	case errors.Is(err, sqlite3.BUSY):
+		return fmt.Errorf("another process keeps it locked; if that process is stopped, continue or end it: %w", err)
+	case errors.Is(err, sqlite3.NOTADB):
+		return errNotSQLite
+	case errors.Is(err, sqlite3.CORRUPT):
+		return fmt.Errorf("the file is damaged; restore it from a backup: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package sqlite
+
+import (
+	"context"
+	"slices"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/store/internal/rows"
+)
+
+// pruneBatch is the number of runs pruned in one transaction, so that live runs go on in between.
+const pruneBatch = 100
+
+func (b *backend) Prune(ctx context.Context, tenant string, before journal.Time) (total int, err error) {
+	var ids []string
+	err = b.read(ctx, func(c *conn) (err error) {
+		ids, err = c.texts(`SELECT id FROM runs WHERE tenant = ? AND NOT pruned AND updated < ? AND `+rows.Ended, tenant, int64(before))
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for batch := range slices.Chunk(ids, pruneBatch) {
+		var pruned int
+		err := b.write(ctx, func(c *conn) (err error) {
+			pruned, err = b.pruneRuns(c, tenant, batch, func(s *journal.Summary) bool { return s.Updated < before })
+			return err
+		})
+		if err != nil {
+			return total, err
+		}
+		total += pruned
+	}
+	return total, b.write(ctx, func(c *conn) error { return pruneKeys(c, tenant) })
+}
+
+func (b *backend) DeleteSession(ctx context.Context, tenant, id string) error {
+	return b.write(ctx, func(c *conn) error {
+		const ofSession = `SELECT id FROM runs INDEXED BY runs_by_session WHERE session = ? AND session <> '' AND tenant = ? AND NOT pruned`
+		if busy, err := c.texts(ofSession+` AND NOT `+rows.Ended, id, tenant); err != nil {
+			return err
+		} else if len(busy) > 0 {
+			return journal.ErrSessionBusy
+		}
+		ids, err := c.texts(ofSession, id, tenant)
+		if err != nil {
+			return err
+		}
+		if _, err := b.pruneRuns(c, tenant, ids, func(*journal.Summary) bool { return true }); err != nil {
+			return err
+		}
+		if err := c.exec(`DELETE FROM sessions WHERE tenant = ? AND id = ?`, tenant, id); err != nil {
+			return err
+		}
+		if err := eraseKeys(c, tenant, id); err != nil {
+			return err
+		}
+		return pruneKeys(c, tenant)
+	})
+}
+
+// pruneRuns leaves a tombstone for each of the runs that is still chosen and that nothing holds back.
+func (b *backend) pruneRuns(c *conn, tenant string, ids []string, chosen func(*journal.Summary) bool) (pruned int, err error) {
+	for _, id := range ids {
+		found, err := c.texts(`SELECT summary FROM runs WHERE tenant = ? AND id = ?`, tenant, id)
+		if err != nil {
+			return 0, err
+		}
+		s, err := rows.Decode[journal.Summary]([]byte(rows.First(found)))
+		if err != nil {
+			return 0, err
+		}
+		if s.Pruned || !s.Status.Ended() || !chosen(&s) {
+			continue
+		}
+		if needed, err := b.needed(c, &s); err != nil {
+			return 0, err
+		} else if needed {
+			continue
+		}
+		if err := bury(c, &s); err != nil {
+			return 0, err
+		}
+		pruned++
+	}
+	return pruned, nil
+}
+
+// needed reports whether a run has an owner or an open key.
+func (b *backend) needed(c *conn, s *journal.Summary) (bool, error) {
+	for _, key := range s.OpenKeys {
+		if open, err := c.number(`SELECT open FROM keys WHERE tenant = ? AND key = ?`, s.Tenant, key); err != nil || open != 0 {
+			return true, err
+		}
+	}
+	return b.owned(c, s.Ref())
+}
+
+func bury(c *conn, s *journal.Summary) error {
+	tombstone, err := rows.Tombstone(*s)
+	if err != nil {
+		return err
+	}
+	err = c.exec(`WITH RECURSIVE chain (n) AS (
+			SELECT tail FROM runs WHERE tenant = ? AND id = ?
+			UNION ALL SELECT previous FROM chain JOIN commits USING (n) WHERE previous < n)
+		DELETE FROM commits WHERE n IN chain`, s.Tenant, s.ID)
+	if err != nil {
+		return err
+	}
+	return c.exec(`UPDATE runs SET pruned = 1, tail = 0, search = x'', summary = ? WHERE tenant = ? AND id = ?`,
+		text(tombstone), s.Tenant, s.ID)
+}
+
+func pruneKeys(c *conn, tenant string) error {
+	return c.exec(`DELETE FROM keys WHERE tenant = ?1 AND scope = ?2 AND NOT open
+		AND scope_id NOT IN (SELECT key_run FROM runs WHERE tenant = ?1 AND NOT pruned)`, tenant, journal.ScopeRun)
+}
+
+func eraseKeys(c *conn, tenant, session string) error {
+	return c.each(`SELECT rowid, entry FROM keys WHERE tenant = ? AND scope = ? AND scope_id = ? AND NOT open`,
+		args{tenant, journal.ScopeSession, session}, func(r row) error {
+			erased, err := rows.Erase(r.ColumnRawBlob(1))
+			if err != nil {
+				return err
+			}
+			return c.exec(`UPDATE keys SET version = version + 1, entry = ? WHERE rowid = ?`, text(erased), r.ColumnInt64(0))
+		})
+}

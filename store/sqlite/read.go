@@ -1,0 +1,122 @@
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/store/internal/rows"
+)
+
+func (b *backend) read(ctx context.Context, do func(*conn) error) error {
+	return b.named(b.readers.use(ctx, do))
+}
+
+func (b *backend) Read(ctx context.Context, ref journal.Ref, from int) ([]journal.Record, error) {
+	var commits [][]byte
+	var total int
+	err := b.read(ctx, func(c *conn) error {
+		return c.each(`SELECT tail, records FROM runs WHERE tenant = ? AND id = ? AND NOT pruned AND records > ?`,
+			args{ref.Tenant, ref.ID, from}, func(r row) (err error) {
+				total = r.ColumnInt(1)
+				commits, err = readChain(c, r.ColumnInt64(0), from)
+				return err
+			})
+	})
+	if err != nil {
+		return nil, err
+	}
+	records, err := rows.Records(commits, from, total)
+	if err != nil {
+		return nil, b.named(fmt.Errorf("run %q: %w", ref.ID, err))
+	}
+	return records, nil
+}
+
+// readChain returns the commits that hold the records from index from on, oldest first.
+func readChain(c *conn, tail int64, from int) (commits [][]byte, err error) {
+	for tail != 0 && err == nil {
+		n := tail
+		tail = 0
+		// A link only ever points back, so even a damaged chain ends.
+		err = c.each(`SELECT previous, first, lines FROM commits WHERE n = ? AND previous < n`, args{n}, func(r row) error {
+			if r.ColumnInt(1) > from {
+				tail = r.ColumnInt64(0)
+			}
+			commits = append(commits, r.ColumnBlob(2, nil))
+			return nil
+		})
+	}
+	slices.Reverse(commits)
+	return commits, err
+}
+
+func (b *backend) count(ctx context.Context, refs []journal.Ref) ([]int, error) {
+	counts := make([]int, len(refs))
+	return counts, b.read(ctx, func(c *conn) (err error) {
+		for i := 0; i < len(refs) && err == nil; i++ {
+			counts[i], err = c.number(`SELECT records FROM runs WHERE tenant = ? AND id = ? AND NOT pruned`, refs[i].Tenant, refs[i].ID)
+		}
+		return err
+	})
+}
+
+// decodeRows decodes the first column of every row.
+func decodeRows[T journal.Summary | journal.Entry | journal.Session](ctx context.Context, b *backend, sql string, params ...any) (values []T, err error) {
+	err = b.read(ctx, func(c *conn) error {
+		return c.each(sql, params, func(r row) error {
+			v, err := rows.Decode[T](r.ColumnRawBlob(0))
+			values = append(values, v)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func (b *backend) Summary(ctx context.Context, ref journal.Ref) (journal.Summary, error) {
+	found, err := decodeRows[journal.Summary](ctx, b, `SELECT summary FROM runs WHERE tenant = ? AND id = ?`, ref.Tenant, ref.ID)
+	if err == nil && len(found) == 0 {
+		err = journal.ErrNotFound
+	}
+	return rows.First(found), err
+}
+
+func (b *backend) Entry(ctx context.Context, tenant, key string) (journal.Entry, error) {
+	found, err := decodeRows[journal.Entry](ctx, b, `SELECT entry FROM keys WHERE tenant = ? AND key = ?`, tenant, key)
+	return rows.First(found), err
+}
+
+func (b *backend) Session(ctx context.Context, tenant, id string) (journal.Session, error) {
+	found, err := decodeRows[journal.Session](ctx, b, `SELECT session FROM sessions WHERE tenant = ? AND id = ?`, tenant, id)
+	return rows.First(found), err
+}
+
+func (b *backend) List(ctx context.Context, q journal.Query) ([]journal.Summary, error) {
+	clauses, params := rows.Dialect{
+		Text:     func(s string) any { return s },
+		Position: func(column, needle string) string { return "instr(CAST(" + column + " AS BLOB), " + needle + ")" },
+	}.Listing(q)
+	return decodeRows[journal.Summary](ctx, b, "SELECT summary FROM runs INDEXED BY "+indexFor(q)+clauses, params...)
+}
+
+// indexFor picks the index of a listing. The planner has no statistics to go by, and would walk a hundred
+// thousand paused runs to find the few that are due.
+func indexFor(q journal.Query) string {
+	byText := q.Search != "" || q.IDPrefix != "" || q.Agent != ""
+	few := !slices.ContainsFunc(q.Statuses, func(s journal.Status) bool { return s != journal.Queued && s != journal.Running })
+	switch {
+	case q.Session != "":
+		return "runs_by_session"
+	case q.WakeBy != 0:
+		return "runs_by_wake"
+	case len(q.Statuses) > 0 && (few || !byText && q.Origin == ""):
+		return "runs_by_status"
+	case q.Tenant != "" && !byText && q.Origin == "":
+		return "runs_by_tenant"
+	}
+	return "runs_by_time" // holds every column that is left to filter by
+}
