@@ -62,8 +62,8 @@ func allowed(req *llm.Request) llm.Grammar {
 }
 
 // grammar returns the GBNF for a step, or "" where any text will do.
-func (d *dialect) grammar(step llm.Grammar) string {
-	var g gbnf.Grammar
+func (d *dialect) grammar(step llm.Grammar, words []string) string {
+	g := gbnf.Grammar{Words: words}
 	if d.tiny {
 		g.Bounds = tinyBounds()
 	}

@@ -60,16 +60,14 @@ func (in *instance) generate(ctx context.Context, req *llm.Request) (*llm.Reply,
 type attempt struct {
 	req  *llm.Request
 	step llm.Grammar
-	// seed, unless it is zero, asks for a varied reply that is the same for the same seed.
-	seed int
+	// words, if there are any, are the only values of free strings.
+	words []string
 }
 
-// extra holds the fields of a request that only llama-server knows, or that vary by attempt.
+// extra holds the fields of a request that only llama-server knows.
 type extra struct {
-	Grammar     string  `json:"grammar,omitempty"`
-	Seed        int     `json:"seed,omitempty"`
-	Temperature float64 `json:"temperature,omitempty"`
-	Template    struct {
+	Grammar  string `json:"grammar,omitempty"`
+	Template struct {
 		// Think stays false: the grammar holds from the first token.
 		Think bool `json:"enable_thinking"`
 	} `json:"chat_template_kwargs"`
@@ -77,11 +75,7 @@ type extra struct {
 
 func (in *instance) ask(ctx context.Context, a attempt) (*llm.Reply, error) {
 	d := in.dialect
-	fields := extra{Grammar: d.grammar(a.step), Seed: a.seed}
-	if a.seed != 0 {
-		fields.Temperature = 1
-	}
-	encoded, err := json.Marshal(fields)
+	encoded, err := json.Marshal(extra{Grammar: d.grammar(a.step, a.words)})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ type Bounds struct {
 // Grammar collects rules. Its methods return expressions over them.
 type Grammar struct {
 	Bounds Bounds
+	// Words, if there are any, are the only values of a string with no pattern or format.
+	Words []string
 
 	rules     []string
 	named     map[string]string // by body

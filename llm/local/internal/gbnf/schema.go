@@ -177,6 +177,13 @@ func (c compiler) anything() string {
 
 func (c compiler) text(s schema) string {
 	content, ok := c.pattern(cmp.Or(s.get("pattern").Str, formatPattern(s.get("format").Str)))
+	if !ok && len(c.Words) > 0 {
+		var options []string
+		for _, word := range c.Words {
+			options = append(options, Literal(Quote(word)))
+		}
+		return c.rule(Either(options...))
+	}
 	if !ok {
 		least, most := s.bounds("minLength", "maxLength", c.Bounds.StringLength)
 		content = repeat("char", least, most)

@@ -36,7 +36,7 @@ func (t *tail) String() string {
 var (
 	troublePattern = regexp.MustCompile(`(?i)error|failed|invalid|couldn't|cannot|assert|out of memory`)
 	// noisePattern matches colours, and llama.cpp's timestamp and level.
-	noisePattern = regexp.MustCompile(`\x1b\[[0-9;]*m|(?m)^[0-9.]+ [DIWE] `)
+	noisePattern = regexp.MustCompile(`\x1b\[[0-9;]*m|(\d+\.){2,}\d+ [DIWE] `)
 )
 
 // tellingLines returns the first complaints, since later ones only pass the failure up, or else the last lines.
