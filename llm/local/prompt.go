@@ -30,7 +30,7 @@ func (d *dialect) messages(req *llm.Request) []llm.Message {
 		history = history[1:]
 	}
 	add(llm.RoleSystem, d.guide(req))
-	if d.tiny {
+	if d.coached() {
 		for _, m := range demonstrations(req.Tools) {
 			add(m.Role, d.inert.Replace(m.Text))
 		}
@@ -42,7 +42,7 @@ func (d *dialect) messages(req *llm.Request) []llm.Message {
 			add(llm.RoleAssistant, d.assistant(m))
 		case llm.RoleTool:
 			add(llm.RoleUser, d.result(m))
-			if d.tiny {
+			if d.coached() {
 				add(llm.RoleUser, d.inert.Replace(reminder(req.Tools, request, m)))
 			}
 		default:
@@ -69,7 +69,7 @@ func (d *dialect) toolGuide(tools []llm.Tool) string {
 	const form = `{"name": <tool name>, "arguments": <JSON object>}`
 	var list strings.Builder
 	for _, t := range tools {
-		if d.tiny {
+		if d.coached() {
 			list.WriteString(signature(t) + "\n")
 			continue
 		}

@@ -2,20 +2,49 @@ package local
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/estribo-go/estribo/internal/testenv"
 	"github.com/estribo-go/estribo/llm"
 )
 
-func TestRealModel(t *testing.T) {
+func realModel(t *testing.T, maxTokens int) *Model {
 	m := &Model{
 		Server:   testenv.Program(t, "llama-server"),
 		Name:     testenv.Var(t, "ESTRIBO_TEST_MODEL"),
-		Settings: llm.Settings{Temperature: new(0.0), MaxTokens: 200, ContextTokens: 1024},
+		Settings: llm.Settings{Temperature: new(0.0), MaxTokens: maxTokens, ContextTokens: 1024},
 	}
-	defer m.Close()
+	t.Cleanup(func() { m.Close() })
+	return m
+}
+
+func TestRealServerTakesGrammarsOfRealTools(t *testing.T) {
+	m := realModel(t, 2)
+	paths, _ := filepath.Glob(testenv.Data(t, "tools", "catalogs", "*.json"))
+	count := 0
+	for _, path := range paths {
+		catalog, _ := os.ReadFile(path)
+		var tools []llm.Tool
+		for _, tool := range gjson.GetBytes(catalog, "tools").Array() {
+			tools = append(tools, llm.Tool{Name: tool.Get("name").Str, Input: json.RawMessage(tool.Get("inputSchema").Raw)})
+		}
+		count += len(tools)
+		if _, err := m.Generate(t.Context(), &llm.Request{Messages: user("Go."), Grammar: &llm.Grammar{Tools: tools}}); err != nil {
+			t.Errorf("%s: %v", filepath.Base(path), err)
+		}
+	}
+	if t.Logf("%d tools in %d catalogues", count, len(paths)); count == 0 {
+		t.Error("no tools were found")
+	}
+}
+
+func TestRealModel(t *testing.T) {
+	m := realModel(t, 200)
 	generate := func(t *testing.T, req llm.Request) *llm.Reply {
 		t.Helper()
 		reply, err := m.Generate(t.Context(), &req)

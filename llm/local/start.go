@@ -58,6 +58,7 @@ func (m *Model) start(ctx context.Context) (*instance, error) {
 	}
 	m.report(string(StageLoad), filepath.Base(path), 1, 1)
 
+	header.ChatTemplate = cmp.Or(s.ChatTemplate, header.ChatTemplate)
 	settings := m.Settings
 	settings.BaseURL, settings.APIKey, settings.APIKeyEnv, settings.Headers, settings.Client = s.URL+"/v1", s.Key, "", nil, s.Client
 	settings.MaxTokens = cmp.Or(settings.MaxTokens, defaultMaxTokens)

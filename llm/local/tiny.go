@@ -17,8 +17,10 @@ const tinyParameters = 500_000_000
 
 func isTiny(h gguf.Header) bool { return h.Parameters > 0 && h.Parameters < tinyParameters }
 
-// tinyBounds end the strings and lists that a tiny model would go on with until it is cut off.
-func tinyBounds() gbnf.Bounds { return gbnf.Bounds{StringLength: 200, ArrayLength: 4} }
+// tinyBounds end the strings, numbers and lists that a tiny model would go on with until it is cut off.
+func tinyBounds() gbnf.Bounds {
+	return gbnf.Bounds{StringLength: 200, ArrayLength: 4, Decimals: 6, DistinctKeys: true}
+}
 
 func tinySampling() []string { return []string{"--temp", "0.2"} }
 
@@ -49,6 +51,9 @@ func demonstrations(tools []llm.Tool) []llm.Message {
 		return nil // they make arguments worse, and here there is no choice to teach
 	}
 	var turns []llm.Message
+	if len(own) > 0 && !offers(tools, finalAnswer) {
+		turns = []llm.Message{{Role: llm.RoleUser, Text: "Hello, who are you?"}, {Role: llm.RoleAssistant, Text: "I am an assistant."}}
+	}
 	for _, t := range own {
 		var arguments []string
 		gjson.GetBytes(t.Input, "properties").ForEach(func(name, _ gjson.Result) bool {
@@ -70,9 +75,12 @@ func reminder(tools []llm.Tool, request string, result llm.Message) string {
 	case offers(tools, finalAnswer):
 		return `If you have what you need, reply with {"name": "` + finalAnswer + `", ...} for this request: ` + request
 	}
-	return "The request was: " + request
+	return "If you have what you need, answer this request in words: " + request
 }
 
 func offers(tools []llm.Tool, name string) bool {
 	return slices.ContainsFunc(tools, func(t llm.Tool) bool { return t.Name == name })
 }
+
+// coached reports whether the prompt must teach the model to call tools.
+func (d *dialect) coached() bool { return d.tiny && !d.tagged }

@@ -10,9 +10,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// maxUniqueValues is the largest enum whose items the grammar keeps distinct: that takes a rule for
-// each subset.
-const maxUniqueValues = 8
+// maxDistinctOptions bounds the grammar that keeps a list's items distinct, which takes a rule for each
+// subset of them.
+const maxDistinctOptions = 2000
 
 type property struct {
 	name     string
@@ -83,8 +83,7 @@ func (c compiler) array(s schema) string {
 		}
 		return `"[" ` + strings.Join(members, " comma ") + ` "]"`
 	}
-	if values := c.flatten(items, 0).values(); s.get("uniqueItems").Bool() && most != 0 &&
-		len(values) <= maxUniqueValues && len(values) >= max(least, 1) {
+	if values := c.distinctItems(s, most); most != 0 && len(values) >= max(least, 1) {
 		content := c.distinct(values, least, most)
 		if least == 0 {
 			content += "?"
@@ -92,6 +91,37 @@ func (c compiler) array(s schema) string {
 		return `"[" ` + content + ` "]"`
 	}
 	return c.list("[", c.value(items), "]", least, most)
+}
+
+// distinctItems lists the items of an array that may each occur only once, if they are few enough.
+func (c compiler) distinctItems(array schema, most int) []string {
+	items := c.flatten(array.get("items"), 0)
+	if values := items.values(); array.get("uniqueItems").Bool() && fewSubsets(len(values), most) && values != nil {
+		return values
+	}
+	properties := items.properties()
+	if !c.Bounds.DistinctKeys || len(properties) == 0 || !properties[0].required || items.get("anyOf").Exists() || items.get("oneOf").Exists() {
+		return nil
+	}
+	keys := c.flatten(properties[0].schema, 0).get("enum").Array()
+	if !fewSubsets(len(keys), most) {
+		return nil
+	}
+	var objects []string
+	for _, key := range keys {
+		pinned := gjson.Parse(`{"properties":{` + Quote(properties[0].name) + `:{"const":` + key.Raw + `}}}`)
+		objects = append(objects, c.rule(c.object(append(schema{pinned}, items...))))
+	}
+	return objects
+}
+
+func fewSubsets(values, most int) bool {
+	options, subsets := 0, 1
+	for taken := 0; taken < values && taken != most && options <= maxDistinctOptions; taken++ {
+		options += subsets * (values - taken)
+		subsets = subsets * (values - taken) / (taken + 1)
+	}
+	return options <= maxDistinctOptions
 }
 
 // distinct accepts one or more of the values, in any order and none twice.

@@ -6,6 +6,7 @@
 package gbnf
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -14,6 +15,9 @@ import (
 type Bounds struct {
 	StringLength int
 	ArrayLength  int
+	Decimals     int
+	// DistinctKeys keeps the objects of a list distinct in their first property, if that is a required enum.
+	DistinctKeys bool
 }
 
 // Grammar collects rules. Its methods return expressions over them.
@@ -36,13 +40,13 @@ const primitives = `char ::= [^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u" [0-9a
 comma ::= "," " "?
 colon ::= ":" " "?
 natural ::= "0" | [1-9] [0-9]{0,18}
-fraction ::= "." [0-9]{1,16}
 `
 
 // Text returns the whole grammar, which accepts what root does.
 func (g *Grammar) Text(root string) string {
 	var b strings.Builder
 	b.WriteString("root ::= " + root + "\n" + primitives)
+	fmt.Fprintf(&b, "fraction ::= \".\" [0-9]{1,%d}\n", cmp.Or(g.Bounds.Decimals, 18))
 	for i, body := range g.rules {
 		fmt.Fprintf(&b, "r%d ::= %s\n", i, body)
 	}

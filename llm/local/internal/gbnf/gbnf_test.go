@@ -80,6 +80,20 @@ func TestBoundsYieldToTheSchema(t *testing.T) {
 	}
 }
 
+func TestDistinctKeys(t *testing.T) {
+	const schema = `{"items":{"properties":{"id":{"enum":[1,2]},"n":{"type":"number"},"kids":{"$ref":"#"}},"required":["id"]}}`
+	const twice = `[{"id":1},{"id":1,"n":2}]`
+	accepts := compile(schema, gbnf.Bounds{DistinctKeys: true, Decimals: 2})
+	for text, want := range map[string]bool{`[]`: true, `[{"id":2,"n":0.25},{"id":1,"kids":[{"id":1}]}]`: true, twice: false, `[{"id":1,"n":0.125}]`: false} {
+		if accepts(text) != want {
+			t.Errorf("accepts(%s) = %t", text, !want)
+		}
+	}
+	if !compile(schema, gbnf.Bounds{})(twice) {
+		t.Error("keys are distinct unasked")
+	}
+}
+
 func TestEachSchemaKeepsItsOwnDefinitions(t *testing.T) {
 	var g gbnf.Grammar
 	const schema = `{"items":{"$ref":"#/$defs/x"},"$defs":{"x":{"const":%d}}}`

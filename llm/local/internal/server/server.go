@@ -31,6 +31,8 @@ type Server struct {
 	Client *http.Client
 	// ContextTokens is the context size of one request.
 	ContextTokens int
+	// ChatTemplate is the one in use, which arguments may have changed.
+	ChatTemplate string
 
 	log    tail
 	kill   func()
@@ -103,6 +105,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 		}
 	}
 	var props struct {
+		Template string `json:"chat_template"`
 		Settings struct {
 			Context int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
@@ -110,7 +113,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 	if err := json.Unmarshal(s.props(ctx), &props); err != nil {
 		return fmt.Errorf("llama-server did not describe its model (update llama.cpp): %w", errors.Join(ctx.Err(), err))
 	}
-	s.ContextTokens = props.Settings.Context
+	s.ContextTokens, s.ChatTemplate = props.Settings.Context, props.Template
 	return nil
 }
 
