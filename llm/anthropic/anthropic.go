@@ -13,7 +13,8 @@ import (
 )
 
 // Model is a Claude model. The API has no field for Settings.Seed, and demands a Settings.MaxTokens,
-// which is 16,000 unless set. Share one value among runs; do not copy or change it once it is in use.
+// which is 16,000 unless set. Settings.Reasoning is an effort, none, or for older models a budget in
+// tokens. Share one value among runs; do not copy or change it once it is in use.
 type Model struct {
 	Name     string
 	Settings llm.Settings

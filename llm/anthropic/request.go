@@ -2,6 +2,7 @@ package anthropic
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/estribo-go/estribo/llm"
@@ -50,12 +51,7 @@ func (m codec) Head(c *wire.Conversation, req *llm.Request) wire.Head {
 		fields.Set("stop_sequences", rawjson.Strings(s.Stop))
 	}
 	var config rawjson.Object
-	if s.Reasoning == "none" {
-		fields.Set("thinking", `{"type":"disabled"}`)
-	} else if s.Reasoning != "" {
-		fields.Set("thinking", `{"type":"adaptive"}`)
-		config.SetString("effort", s.Reasoning)
-	}
+	m.thinking(fields, &config)
 	outputHint := ""
 	if req.Output != nil {
 		if fitted, ok := schema.Anthropic().Fit(string(req.Output)); ok && !c.Quirks.Has(wire.NoFormat) {
@@ -68,6 +64,20 @@ func (m codec) Head(c *wire.Conversation, req *llm.Request) wire.Head {
 	tools(&head, c, req)
 	system(fields, c, wire.System(req, outputHint))
 	return head
+}
+
+func (m codec) thinking(fields, outputConfig *rawjson.Object) {
+	switch budget, _ := strconv.Atoi(m.Settings.Reasoning); {
+	case m.Settings.Reasoning == "":
+	case m.Settings.Reasoning == "none":
+		fields.Set("thinking", `{"type":"disabled"}`)
+	case budget > 0:
+		fields.Set("thinking", `{"type":"enabled","budget_tokens":`+wire.Count(budget)+`}`)
+		fields.Set("max_tokens", wire.Count(cmp.Or(m.Settings.MaxTokens, budget+defaultMaxTokens)))
+	default:
+		fields.Set("thinking", `{"type":"adaptive"}`)
+		outputConfig.SetString("effort", m.Settings.Reasoning)
+	}
 }
 
 // system sets the system prompt and two cache breakpoints: one after it, which all runs of an agent

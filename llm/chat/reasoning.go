@@ -12,6 +12,7 @@ import (
 type reasoning struct {
 	texts   []*reasoningText
 	details []*detail
+	listKey string // of the details
 	signed  rawjson.Object
 }
 
@@ -20,7 +21,7 @@ type reasoningText struct {
 	text strings.Builder
 }
 
-// detail is one entry of OpenRouter's reasoning_details, whose text streams in pieces.
+// detail is one entry of OpenRouter's reasoning_details or LiteLLM's thinking_blocks. Its text streams in pieces.
 type detail struct {
 	fields rawjson.Object
 	key    string // of the text
@@ -42,7 +43,8 @@ func (r *reasoning) add(d *wire.Draft, key string, value gjson.Result) {
 	case isSigned(key):
 		d.Count(len(value.Raw), 0)
 		r.signed.Set(key, value.Raw)
-	case key == "reasoning_details":
+	case (key == "reasoning_details" || key == "thinking_blocks") && (len(r.details) == 0 || key == r.listKey):
+		r.listKey = key
 		rawjson.Each(value, func(entry gjson.Result) { r.addDetail(d, entry) })
 	case value.Str != "" && (key == "reasoning_content" || key == "reasoning" || key == "reasoning_text"):
 		d.Write(r.text(key), value.Str)
@@ -60,8 +62,8 @@ func (r *reasoning) text(key string) *strings.Builder {
 }
 
 func (r *reasoning) addDetail(d *wire.Draft, entry gjson.Result) {
-	key, textual := strings.CutPrefix(entry.Get("type").Str, "reasoning.")
-	if !textual || key != "text" && key != "summary" {
+	key := strings.TrimPrefix(entry.Get("type").Str, "reasoning.")
+	if key != "text" && key != "summary" && key != "thinking" {
 		key = ""
 	}
 	var last *detail
@@ -106,7 +108,7 @@ func (r *reasoning) keep(d *wire.Draft) {
 			}
 			list[i] = t.fields.String()
 		}
-		fields.Set("reasoning_details", rawjson.List(list))
+		fields.Set(r.listKey, rawjson.List(list))
 	}
 	if len(fields) > 0 {
 		d.Add(wire.Opaque).Fields = fields

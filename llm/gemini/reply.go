@@ -12,7 +12,7 @@ import (
 
 type decoder struct {
 	*wire.Draft
-	text           *wire.Block // that unsigned text is joined to
+	open           *wire.Block // that unsigned text of its kind is joined to
 	reason, detail string
 	blocked        string // why the prompt was
 	continuation   string
@@ -95,22 +95,28 @@ func (d *decoder) part(part gjson.Result) {
 		d.Count(len(b.ID)+len(b.Name), 0)
 		d.Write(&b.Text, call.Get("args").Raw)
 		d.Keep(b, part, "functionCall", "text")
-		d.text = nil
-	case !more && (thought || text.Str == ""): // a summary of the thinking is not needed back
+		d.open = nil
+	case !more && text.Str == "":
+	case !more && thought:
+		d.Write(&d.joined(wire.Opaque).Text, text.Str)
 	case !more:
-		if d.text == nil {
-			d.text = d.Add(wire.Text)
-		}
-		d.Say(d.text, text.Str)
+		d.Say(d.joined(wire.Text), text.Str)
 	case text.Exists() && !thought: // a signature stays on the part that it came with
 		b := d.Add(wire.Text)
 		d.Say(b, text.Str)
 		d.Keep(b, part, "text")
-		d.text = nil
+		d.open = nil
 	default:
 		d.Keep(d.Add(wire.Opaque), part)
-		d.text = nil
+		d.open = nil
 	}
+}
+
+func (d *decoder) joined(kind wire.Kind) *wire.Block {
+	if d.open == nil || d.open.Kind != kind {
+		d.open = d.Add(kind)
+	}
+	return d.open
 }
 
 // usage takes the counts so far, which every chunk repeats.
@@ -135,6 +141,12 @@ func (d *decoder) usage(usage gjson.Result) {
 }
 
 func (d *decoder) End(bool) bool {
+	for _, b := range d.Blocks() {
+		if b.Kind == wire.Opaque && b.Text.Len() > 0 {
+			b.Fields.SetString("text", b.Text.String())
+			b.Fields.Set("thought", "true")
+		}
+	}
 	d.Stop, d.Detail = stopFor(d.reason), strings.TrimSuffix(cmp.Or(d.blocked, d.reason)+": "+d.detail, ": ")
 	if d.blocked != "" {
 		d.Stop = llm.StopRefused

@@ -58,7 +58,7 @@ func readGeminiPart(r *reading, m *llm.Message, part gjson.Result) {
 		r.call(m, call.Get("id"), call.Get("name"), call.Get("args").Raw)
 	} else if data := part.Get("inlineData"); data.Exists() {
 		r.media(m, data.Get("mimeType").Str, data.Get("data").Str)
-	} else if text := part.Get("text"); text.Exists() {
+	} else if text := part.Get("text"); text.Exists() && !part.Get("thought").Bool() {
 		r.need(text.Str != "" || signature != nil, "an empty text")
 		m.Text += text.Str
 	}

@@ -166,6 +166,7 @@ func eventProblem(data string) gjson.Result {
 // event reads the next event into r.data. The last one may lack its blank line.
 func (r *reader) event() bool {
 	r.data, r.isError = r.data[:0], false
+	bare := false // Gemini ends a failed stream with its error as plain JSON
 	for {
 		line, ok := r.line()
 		if !ok {
@@ -174,7 +175,9 @@ func (r *reader) event() bool {
 		if len(line) == 0 && (len(r.data) > 0 || r.isError) {
 			return true
 		}
-		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+		if bare = bare || len(r.data) == 0 && bytes.HasPrefix(line, []byte("{")); bare {
+			r.data, r.isError = append(r.data, line...), true
+		} else if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
 			r.data = append(append(r.data, value...), '\n')
 		} else if value, ok := bytes.CutPrefix(line, []byte("error:")); ok { // llama.cpp
 			r.data, r.isError = append(r.data, value...), true

@@ -19,7 +19,7 @@ func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
 			return client.Do(req)
 		}
 	}
-	dialer := &net.Dialer{Timeout: 5 * time.Second}
+	dialer := &net.Dialer{Timeout: 4 * time.Second}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
