@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/store/postgres"
 	"github.com/estribo-go/estribo/store/sqlite"
 )
 
@@ -25,6 +26,9 @@ func IsPostgres(location string) bool {
 
 // Open opens the store at location: a postgres:// URL, or the path of a SQLite file.
 func Open(ctx context.Context, location string) (journal.Store, error) {
+	if IsPostgres(location) {
+		return sealed(postgres.Open(ctx, location))
+	}
 	if connectionString.MatchString(location) {
 		return nil, errors.New("the store must be a file's path or a URL that begins with postgres://")
 	}

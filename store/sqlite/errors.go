@@ -7,20 +7,12 @@ import (
 	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
-
-	"github.com/estribo-go/estribo/internal/journal"
 )
 
 var (
 	errNotSQLite = errors.New("the file is not a SQLite database, and was left as it is; name another file for the store")
 	errForeign   = errors.New("the file is a SQLite database but not an Estribo store, and was left as it is; name another file for the store")
 )
-
-// refusal reports whether err is an answer of the contract. A write gives one only before it changes
-// anything, so its group goes on.
-func refusal(err error) bool {
-	return isAny(err, journal.ErrFenced, journal.ErrChanged, journal.ErrOwned, journal.ErrNotFound, journal.ErrSessionBusy)
-}
 
 func diskFull(err error) bool {
 	return isAny(err, sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG)

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/estribo-go/estribo/store/internal/rows"
 )
 
 // file is a store's place on disk.
@@ -73,7 +75,7 @@ func (f file) inspect() (usesLog bool, err error) {
 	case binary.BigEndian.Uint32(header[68:]) != applicationID:
 		return false, errForeign
 	}
-	return header[18] == 2, checkFormat(int64(binary.BigEndian.Uint32(header[60:])))
+	return header[18] == 2, rows.CheckFormat(int64(binary.BigEndian.Uint32(header[60:])))
 }
 
 func (f file) logs() [2]string { return [2]string{f.path + "-wal", f.path + "-shm"} }

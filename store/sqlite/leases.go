@@ -70,29 +70,27 @@ func (b *backend) join(c *conn) error {
 }
 
 func (b *backend) Free(ctx context.Context, claim live.Claim) error {
-	if !b.writable.Load() {
-		return nil // nothing was ever claimed
-	}
 	return b.writeVolatile(ctx, func(c *conn) error {
 		return c.exec(`DELETE FROM leases WHERE tenant = ? AND id = ? AND owner = ? AND token = ?`,
 			claim.Tenant, claim.ID, b.owners.me, claim.Token)
 	})
 }
 
-func (b *backend) Pulse(ctx context.Context) (canceled []journal.Ref, err error) {
+func (b *backend) Pulse(ctx context.Context) (claims []live.Standing, err error) {
 	if _, err := b.owners.beat(); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithTimeout(ctx, live.Beat) // busy readers must not delay the next beat
 	defer stop()
 	err = b.read(ctx, func(c *conn) error {
-		return c.each(`SELECT tenant, id FROM leases CROSS JOIN runs USING (tenant, id) WHERE owner = ? AND canceled`,
+		return c.each(`SELECT tenant, id, token, canceled FROM leases LEFT JOIN runs USING (tenant, id) WHERE owner = ?`,
 			args{b.owners.me}, func(r row) error {
-				canceled = append(canceled, journal.Ref{Tenant: r.ColumnText(0), ID: r.ColumnText(1)})
+				claim := live.Claim{Ref: journal.Ref{Tenant: r.ColumnText(0), ID: r.ColumnText(1)}, Token: r.ColumnInt64(2)}
+				claims = append(claims, live.Standing{Claim: claim, Canceled: r.ColumnBool(3)})
 				return nil
 			})
 	})
-	return canceled, err
+	return claims, err
 }
 
 func (b *backend) RequestCancel(ctx context.Context, ref journal.Ref) error {

@@ -62,11 +62,11 @@ func (b *backend) DeleteSession(ctx context.Context, tenant, id string) error {
 // pruneRuns leaves a tombstone for each of the runs that is still chosen and that nothing holds back.
 func (b *backend) pruneRuns(c *conn, tenant string, ids []string, chosen func(*journal.Summary) bool) (pruned int, err error) {
 	for _, id := range ids {
-		found, err := c.texts(`SELECT summary FROM runs WHERE tenant = ? AND id = ?`, tenant, id)
+		summary, err := rows.First(c.texts(`SELECT summary FROM runs WHERE tenant = ? AND id = ?`, tenant, id))
 		if err != nil {
 			return 0, err
 		}
-		s, err := rows.Decode[journal.Summary]([]byte(rows.First(found)))
+		s, err := rows.Decode[journal.Summary]([]byte(summary))
 		if err != nil {
 			return 0, err
 		}

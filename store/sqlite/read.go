@@ -78,21 +78,15 @@ func decodeRows[T journal.Summary | journal.Entry | journal.Session](ctx context
 }
 
 func (b *backend) Summary(ctx context.Context, ref journal.Ref) (journal.Summary, error) {
-	found, err := decodeRows[journal.Summary](ctx, b, `SELECT summary FROM runs WHERE tenant = ? AND id = ?`, ref.Tenant, ref.ID)
-	if err == nil && len(found) == 0 {
-		err = journal.ErrNotFound
-	}
-	return rows.First(found), err
+	return rows.OneRun(decodeRows[journal.Summary](ctx, b, `SELECT summary FROM runs WHERE tenant = ? AND id = ?`, ref.Tenant, ref.ID))
 }
 
 func (b *backend) Entry(ctx context.Context, tenant, key string) (journal.Entry, error) {
-	found, err := decodeRows[journal.Entry](ctx, b, `SELECT entry FROM keys WHERE tenant = ? AND key = ?`, tenant, key)
-	return rows.First(found), err
+	return rows.First(decodeRows[journal.Entry](ctx, b, `SELECT entry FROM keys WHERE tenant = ? AND key = ?`, tenant, key))
 }
 
 func (b *backend) Session(ctx context.Context, tenant, id string) (journal.Session, error) {
-	found, err := decodeRows[journal.Session](ctx, b, `SELECT session FROM sessions WHERE tenant = ? AND id = ?`, tenant, id)
-	return rows.First(found), err
+	return rows.First(decodeRows[journal.Session](ctx, b, `SELECT session FROM sessions WHERE tenant = ? AND id = ?`, tenant, id))
 }
 
 func (b *backend) List(ctx context.Context, q journal.Query) ([]journal.Summary, error) {

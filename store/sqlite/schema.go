@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/store/internal/rows"
 )
 
 // applicationID is "Estr", in the file's header.
@@ -16,22 +17,15 @@ var format1 string
 // migrations holds at index N the SQL that turns format N into N+1. A released entry never changes.
 func migrations() [journal.Format]string { return [...]string{format1} }
 
-func checkFormat(format int64) error {
-	if format > journal.Format {
-		return fmt.Errorf("%w: it has format %d, and this release reads up to %d", journal.ErrNewerFormat, format, journal.Format)
-	}
-	return nil
-}
-
 // storedFormat returns 0 for an empty database.
 func storedFormat(c *conn) (format int64, err error) {
 	err = c.each(`SELECT * FROM pragma_user_version, pragma_application_id, (SELECT count(*) FROM sqlite_schema)`,
 		nil, func(r row) error {
 			format = r.ColumnInt64(0)
-			if format < 0 || r.ColumnInt64(1) != applicationID && (format != 0 || r.ColumnInt(2) > 0) {
+			if r.ColumnInt64(1) != applicationID && (format != 0 || r.ColumnInt(2) > 0) {
 				return errForeign
 			}
-			return checkFormat(format)
+			return rows.CheckFormat(format)
 		})
 	return format, err
 }

@@ -103,7 +103,7 @@ func (b *backend) shutDown() error {
 
 // named adds the file and the likely cause to a failure, and lets the contract's conditions pass.
 func (b *backend) named(err error) error {
-	if err == nil || refusal(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if err == nil || rows.Refusal(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return fmt.Errorf("store %s: %w", b.file.path, explain(err))

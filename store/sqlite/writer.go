@@ -10,9 +10,11 @@ import (
 
 	"github.com/estribo-go/estribo/store/internal/group"
 	"github.com/estribo-go/estribo/store/internal/live"
+	"github.com/estribo-go/estribo/store/internal/rows"
 )
 
-// write is one change to the store. It may be applied again after a rollback.
+// write is one change to the store. It may be applied again after a rollback. It gives a refusal only before
+// it has changed anything, so that its group can go on.
 type write struct {
 	apply func(*conn) error
 	// volatile marks a change that means nothing after a power cut, and so needs no flush.
@@ -105,7 +107,7 @@ func (b *backend) commitGroup(writes []*group.Write[write]) {
 		err = b.writer.transact("BEGIN IMMEDIATE", func(c *conn) error {
 			began = true
 			for _, w := range writes {
-				if w.Err = w.Value.apply(c); w.Err != nil && !refusal(w.Err) {
+				if w.Err = w.Value.apply(c); w.Err != nil && !rows.Refusal(w.Err) {
 					return w.Err
 				}
 			}

@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -28,8 +27,14 @@ type Registry interface {
 	Claim(ctx context.Context, c Claim) (canceled bool, err error)
 	// Free removes the claim, if it still stands.
 	Free(ctx context.Context, c Claim) error
-	// Pulse shows that this process is alive, and returns those of its runs that have a cancel mark.
-	Pulse(ctx context.Context) ([]journal.Ref, error)
+	// Pulse shows that this process is alive, and returns the claims that stand in its name.
+	Pulse(ctx context.Context) ([]Standing, error)
+}
+
+// Standing is a claim as the database has it.
+type Standing struct {
+	Claim
+	Canceled bool
 }
 
 // Leases are the runs that this process owns.
@@ -40,9 +45,6 @@ type Leases struct {
 	mu     sync.Mutex
 	held   map[journal.Ref]*lease
 	tokens int64
-	// stray holds claims that may still be in the database. Left there, they would look alive for as long
-	// as this process has a heartbeat.
-	stray []Claim
 }
 
 // NewLeases returns an empty set of leases.
@@ -67,7 +69,7 @@ func (l *Leases) Acquire(ctx context.Context, ref journal.Ref) (journal.Lease, e
 
 	canceled, err := l.registry.Claim(ctx, held.claim)
 	if err != nil {
-		l.forget(held.claim, !errors.Is(err, journal.ErrOwned))
+		l.forget(ref)
 		return nil, err
 	}
 	if canceled {
@@ -96,38 +98,41 @@ func (l *Leases) Cancel(ref journal.Ref) {
 // Close stops the heartbeat.
 func (l *Leases) Close() { l.poller.Close() }
 
-func (l *Leases) forget(c Claim, stray bool) {
+func (l *Leases) forget(ref journal.Ref) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.held, c.Ref)
-	if stray {
-		l.stray = append(l.stray, c)
-		l.poller.Wake()
-	}
+	delete(l.held, ref)
+}
+
+func (l *Leases) stands(c Claim) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.held[c.Ref] != nil && l.held[c.Ref].claim == c
 }
 
 func (l *Leases) beat(ctx context.Context) bool {
 	l.mu.Lock()
-	owning, stray := len(l.held) > 0, l.stray
-	l.stray = nil
+	idle := len(l.held) == 0
 	l.mu.Unlock()
-	if owning {
-		pulse, stop := context.WithTimeout(ctx, Lapse)
-		canceled, _ := l.registry.Pulse(pulse) // the next beat tries again; appends report a broken store
-		stop()
-		for _, ref := range canceled {
-			l.Cancel(ref)
+	if idle {
+		return false
+	}
+	pulse, stop := context.WithTimeout(ctx, Lapse)
+	defer stop()
+	claims, _ := l.registry.Pulse(pulse) // the next beat tries again; appends report a broken store
+
+	// A claim whose release failed, or was lost in a crash of the database, would look alive for as long
+	// as this process has a heartbeat.
+	tidy, stop := context.WithTimeout(ctx, Beat)
+	defer stop()
+	for _, c := range claims {
+		if !l.stands(c.Claim) {
+			_ = l.registry.Free(tidy, c.Claim)
+		} else if c.Canceled {
+			l.Cancel(c.Ref)
 		}
 	}
-	ctx, stop := context.WithTimeout(ctx, Beat)
-	defer stop()
-	for len(stray) > 0 && l.registry.Free(ctx, stray[0]) == nil {
-		stray = stray[1:]
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.stray = append(l.stray, stray...)
-	return len(l.held)+len(l.stray) > 0
+	return true
 }
 
 type lease struct {
@@ -144,6 +149,7 @@ func (l *lease) Release() {
 	l.release.Do(func() {
 		ctx, stop := context.WithTimeout(context.Background(), Lapse)
 		defer stop()
-		l.leases.forget(l.claim, l.leases.registry.Free(ctx, l.claim) != nil)
+		_ = l.leases.registry.Free(ctx, l.claim) // else the claim goes with the next beat, or lapses
+		l.leases.forget(l.claim.Ref)
 	})
 }

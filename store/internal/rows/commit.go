@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/estribo-go/estribo/internal/journal"
 )
@@ -31,6 +32,10 @@ const maxPooled = 1 << 20
 
 // Encode encodes c into a single allocation.
 func (e *Encoder) Encode(c *journal.Commit) (*Commit, error) {
+	// JSON would alter such a name, and a list would then show a run that cannot be found.
+	if s := &c.Summary; !utf8.ValidString(s.Tenant) || !utf8.ValidString(s.ID) || !utf8.ValidString(s.Session) {
+		return nil, fmt.Errorf("run %q cannot be stored: its id, tenant and session must be valid UTF-8", s.ID)
+	}
 	buf, ok := e.buffers.Get().(*bytes.Buffer)
 	if !ok {
 		buf = new(bytes.Buffer)
@@ -106,12 +111,4 @@ func Erase(entry []byte) ([]byte, error) {
 	e.Version++
 	e.Arguments, e.Result = journal.ErasedArguments, ""
 	return journal.Marshal(e)
-}
-
-// First returns the first of values, or the zero value if there is none.
-func First[T any](values []T) (first T) {
-	if len(values) > 0 {
-		first = values[0]
-	}
-	return first
 }

@@ -1,0 +1,130 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/store/internal/live"
+	"github.com/estribo-go/estribo/store/internal/rows"
+)
+
+// pruneBatch is the number of runs pruned in one transaction.
+const pruneBatch = 500
+
+func (b *backend) Prune(ctx context.Context, tenant string, before journal.Time) (total int, err error) {
+	const old = `FROM estribo_runs WHERE tenant = $1 AND NOT pruned AND updated < $2 AND ` + rows.Ended
+	var ids [][]byte
+	err = b.transact(ctx, func(ctx context.Context, tx pgx.Tx) (err error) {
+		ids, err = collect(ctx, tx, pgx.RowTo[[]byte], `SELECT id `+old, []byte(tenant), before)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for batch := range slices.Chunk(ids, pruneBatch) {
+		var pruned int
+		err := b.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
+			runs, err := collect(ctx, tx, decode[journal.Summary],
+				`SELECT summary `+old+` AND id = ANY ($3) ORDER BY id FOR UPDATE`, []byte(tenant), before, batch)
+			if err == nil {
+				pruned, err = bury(ctx, tx, runs)
+			}
+			return err
+		})
+		if err != nil {
+			return total, err
+		}
+		total += pruned
+	}
+	return total, b.transact(ctx, func(ctx context.Context, tx pgx.Tx) error { return pruneKeys(ctx, tx, []byte(tenant)) })
+}
+
+func (b *backend) DeleteSession(ctx context.Context, tenantName, sessionID string) error {
+	tenant, id := []byte(tenantName), []byte(sessionID)
+	return b.transact(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		// A run takes its turn by writing the session, so none can begin under this lock.
+		if _, err := tx.Exec(ctx, `SELECT estribo_lock($1)`, []int32{lockOf('s', tenant, id)}); err != nil {
+			return err
+		}
+		runs, err := collect(ctx, tx, decode[journal.Summary], `SELECT summary FROM estribo_runs
+			WHERE tenant = $1 AND session = $2 AND session <> '' AND NOT pruned ORDER BY id FOR UPDATE`, tenant, id)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(runs, func(s journal.Summary) bool { return !s.Status.Ended() }) {
+			return journal.ErrSessionBusy
+		}
+		if _, err := bury(ctx, tx, runs); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `DELETE FROM estribo_sessions WHERE tenant = $1 AND id = $2`, tenant, id); err != nil {
+			return err
+		}
+		if err := eraseKeys(ctx, tx, tenant, id); err != nil {
+			return err
+		}
+		return pruneKeys(ctx, tx, tenant)
+	})
+}
+
+// bury leaves a tombstone for each of the locked runs that has no owner and no open key.
+func bury(ctx context.Context, tx pgx.Tx, runs []journal.Summary) (pruned int, err error) {
+	var batch pgx.Batch
+	for _, s := range runs {
+		tombstone, err := rows.Tombstone(s)
+		if err != nil {
+			return 0, err
+		}
+		keys := make([][]byte, len(s.OpenKeys))
+		for i, key := range s.OpenKeys {
+			keys[i] = []byte(key)
+		}
+		batch.Queue(`WITH buried AS (
+				UPDATE estribo_runs SET pruned = true, search = '', summary = $3 WHERE tenant = $1 AND id = $2
+					AND NOT EXISTS (SELECT FROM estribo_keys WHERE tenant = $1 AND key = ANY ($4) AND open)
+					AND NOT EXISTS (SELECT FROM estribo_leases WHERE tenant = $1 AND id = $2 AND estribo_alive(owner, $5))
+				RETURNING n
+			), dropped AS (DELETE FROM estribo_commits WHERE run = (SELECT n FROM buried))
+			SELECT FROM buried`, []byte(s.Tenant), []byte(s.ID), tombstone, keys, live.Lapse,
+		).Exec(func(tag pgconn.CommandTag) error {
+			pruned += int(tag.RowsAffected())
+			return nil
+		})
+	}
+	err = tx.SendBatch(ctx, &batch).Close()
+	return pruned, err
+}
+
+func pruneKeys(ctx context.Context, tx pgx.Tx, tenant []byte) error {
+	_, err := tx.Exec(ctx, `DELETE FROM estribo_keys WHERE tenant = $1 AND scope = $2 AND NOT open
+		AND NOT EXISTS (SELECT FROM estribo_runs WHERE tenant = $1 AND key_run = scope_id AND NOT pruned)`,
+		pgx.QueryExecModeCacheDescribe, tenant, []byte(journal.ScopeRun))
+	return err
+}
+
+func eraseKeys(ctx context.Context, tx pgx.Tx, tenant, session []byte) error {
+	type stored struct{ Key, Entry []byte }
+	entries, err := collect(ctx, tx, pgx.RowToStructByPos[stored], `SELECT key, entry FROM estribo_keys
+		WHERE tenant = $1 AND scope = $2 AND scope_id = $3 AND NOT open FOR UPDATE`, tenant, []byte(journal.ScopeSession), session)
+	if err != nil {
+		return err
+	}
+	var batch pgx.Batch
+	for _, e := range entries {
+		erased, err := rows.Erase(e.Entry)
+		if err != nil {
+			return err
+		}
+		batch.Queue(`UPDATE estribo_keys SET version = version + 1, entry = $3 WHERE tenant = $1 AND key = $2`, tenant, e.Key, erased)
+	}
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+func collect[T any](ctx context.Context, tx pgx.Tx, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	found, _ := tx.Query(ctx, sql, args...) // the rows carry the error
+	return pgx.CollectRows(found, scan)
+}
