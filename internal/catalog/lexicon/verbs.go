@@ -1,0 +1,152 @@
+package lexicon
+
+import (
+	"slices"
+	"strings"
+)
+
+// Action is the kind of thing that a verb does.
+type Action string
+
+// The actions. Compute works on its arguments alone; Generic, as in "manage", could be anything.
+const (
+	Unknown Action = ""
+	Generic Action = "generic"
+	Read    Action = "read"
+	Compute Action = "compute"
+	Run     Action = "run"
+	Create  Action = "create"
+	Update  Action = "update"
+	Send    Action = "send"
+	Delete  Action = "delete"
+	Pay     Action = "pay"
+)
+
+// Writes reports whether the action changes something.
+func (a Action) Writes() bool { return a == Create || a == Update || a == Send || a.Harms() }
+
+// Harms reports whether the action destroys something or moves money.
+func (a Action) Harms() bool { return a == Delete || a == Pay }
+
+// Reads reports whether the action changes nothing.
+func (a Action) Reads() bool { return a == Read || a == Compute }
+
+// Verb is a known verb. Its zero value stands for any other word.
+type Verb struct {
+	Word   string
+	Action Action
+	// Sense is shared by synonyms, in both languages.
+	Sense string
+	// AlsoNoun marks a form such as "charge" or "reserva".
+	AlsoNoun bool
+}
+
+// VerbOf looks up a verb in the infinitive, the imperative or the third person.
+func VerbOf(word string) Verb { return tables().verbs[word] }
+
+func (x *index) addVerbs(head string, words []string) {
+	action, sense, _ := strings.Cut(head, " ")
+	spanish := false
+	for _, word := range words {
+		if word == "/" {
+			spanish = true
+			continue
+		}
+		word, noun := strings.CutSuffix(word, "?")
+		verb := Verb{Word: word, Action: Action(action), Sense: sense, AlsoNoun: noun && !spanish}
+		if sense == "" {
+			verb.Sense = word
+		}
+		x.verbs[word] = verb
+		verb.Word, verb.AlsoNoun = thirdPerson(word, spanish), noun
+		if _, taken := x.verbs[verb.Word]; !taken {
+			x.verbs[verb.Word] = verb
+		}
+	}
+}
+
+func thirdPerson(verb string, spanish bool) string {
+	ends := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(verb, ending) })
+	}
+	switch {
+	case spanish && ends("ir"):
+		return verb[:len(verb)-2] + "e"
+	case spanish:
+		return strings.TrimSuffix(verb, "r")
+	case ends("s", "sh", "ch", "x", "o"):
+		return verb + "es"
+	case ends("y") && !ends("ay", "oy", "uy"):
+		return verb[:len(verb)-1] + "ies"
+	}
+	return verb + "s"
+}
+
+// Reading is what a tool's name and description say that it does.
+type Reading struct {
+	// Name and Text are the words of the name and of the description, and Lead those of its first sentence.
+	Name, Text, Lead []string
+	// NameVerb is the verb of the name, and LeadVerb the one that opens the description.
+	NameVerb, LeadVerb Verb
+	// Object holds the words of the name that say what the tool acts on.
+	Object []string
+}
+
+// ReadTool reads a tool's name and description.
+func ReadTool(name, description string) Reading {
+	r := Reading{Name: NameWords(name), Text: Words(description)}
+	if sentences := Sentences(description); len(sentences) > 0 {
+		r.Lead = Words(sentences[0])
+	}
+	r.LeadVerb = leadVerb(r.Lead)
+	r.NameVerb = nameVerb(r.Name, r.LeadVerb)
+	rest := r.Name
+	if i := slices.Index(rest, r.NameVerb.Word); i >= 0 {
+		rest = slices.Concat(rest[:i], rest[i+1:])
+	}
+	r.Object = Subject(rest)
+	return r
+}
+
+// Verb returns the name's verb or, where that says little, the description's.
+func (r *Reading) Verb() Verb {
+	if action := r.NameVerb.Action; (action == Unknown || action == Generic) && r.LeadVerb.Action != Unknown {
+		return r.LeadVerb
+	}
+	return r.NameVerb
+}
+
+// leadVerb skips an opening such as "Use this tool to" or "Permanently".
+func leadVerb(words []string) Verb {
+	const opening List = `use this tool function it to will can lets let you allows the a that for call
+		esta herramienta funcion permite usa usala usalo para sirve se la`
+	for _, word := range words {
+		if !opening.Has(word) && (VerbOf(word).Action != Unknown || !strings.HasSuffix(word, "ly") && !strings.HasSuffix(word, "mente")) {
+			return VerbOf(word)
+		}
+	}
+	return Verb{}
+}
+
+// nameVerb takes a word that may be a noun, as in refund_policy, for the verb only where the
+// description bears that out.
+func nameVerb(words []string, lead Verb) Verb {
+	var doubtful Verb
+	for i, word := range words {
+		verb := VerbOf(word)
+		agrees := verb.Action == lead.Action && !reportNouns.Has(words[len(words)-1])
+		switch {
+		case verb.Action == Unknown:
+		case !verb.AlsoNoun && doubtful.Action != Unknown && i < len(words)-1 && !agrees:
+			return doubtful
+		case !verb.AlsoNoun || agrees && (i == 0 || verb.Sense == lead.Sense):
+			return verb
+		case i == 0 && !strings.HasSuffix(word, "s") && (!lead.Action.Reads() || verb.Action.Reads()) && !reportNouns.Has(words[len(words)-1]):
+			doubtful = verb
+		}
+	}
+	return doubtful
+}
+
+// reportNouns end a name whose first word is a noun: charge_history, order_status.
+const reportNouns List = "status history policy details info summary report stats count estado historial politica detalles resumen"
