@@ -64,12 +64,12 @@ func parse(data []byte) ([]Tool, error) {
 		return nil, err
 	}
 	var tools []Tool
-	line, at := 1, 0
+	line, at, end := 1, 0, 0
 	for i, entry := range entries(list) {
-		if skip := strings.Index(text[at:], entry.Raw); skip >= 0 {
-			line += strings.Count(text[at:at+skip], "\n")
-			at += skip
-		}
+		// Entries come in the order of the text, so each is the next match after the one before.
+		start := end + max(strings.Index(text[end:], entry.Raw), 0)
+		line += strings.Count(text[at:start], "\n")
+		at, end = start, min(start+len(entry.Raw), len(text))
 		tool, err := parseTool(entry)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: tool %d %w", line, i+1, err)

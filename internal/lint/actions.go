@@ -20,32 +20,52 @@ func mixedActions(p *pass, t *tool) {
 	// Under a definite verb, as in list_events or grant_access, such values are data.
 	action := t.says.NameVerb.Action
 	open := action == lexicon.Unknown && !t.says.LeadVerb.Action.Reads() || action == lexicon.Generic || action == lexicon.Run ||
-		lexicon.List("write updater").Has(t.says.NameVerb.Word) || len(offered) > 1
+		lexicon.List("write updater").Has(lastWord(t.says.Name))
 	for _, param := range t.params {
-		if !open || !switchNames.In(lexicon.NameWords(param.Name)) && !switchNames.In(lexicon.Words(param.Description)) {
-			continue
+		if !open && len(offered) < 2 {
+			break
 		}
-		values := param.Values
-		if len(values) == 0 {
-			values = choices(param)
-		}
-		var verbs []lexicon.Verb
-		for _, value := range values {
-			verbs = append(verbs, lexicon.ReadTool(value, "").NameVerb)
-		}
+		values, verbs := switchesOf(param)
 		if kinds := kindsOf(verbs); len(kinds) > 1 && slices.ContainsFunc(kinds, lexicon.Action.Writes) {
 			p.add(errorIf(readsAndHarms(kinds)), fmt.Sprintf("The parameter %s switches between %s.", param.Path, some(values)), fix, t)
 			return
 		}
 	}
 	// "Create or update" is one action, an upsert.
-	if kinds := kindsOf(offered); len(kinds) > 2 || len(kinds) == 2 && slices.ContainsFunc(kinds, lexicon.Action.Harms) && orJoined(t.says.Lead) {
+	if kinds := kindsOf(offered); len(kinds) > 2 || len(kinds) == 2 && (open || readsAndHarms(kinds)) && slices.ContainsFunc(kinds, lexicon.Action.Harms) && orJoined(t.says.Lead) {
 		var words []string
 		for _, verb := range offered {
 			words = append(words, verb.Word)
 		}
 		p.add(Warning, fmt.Sprintf("The description offers several actions: %s.", some(words)), fix, t)
 	}
+}
+
+// switchesOf returns the values of a parameter that may select an action, and their verbs.
+func switchesOf(param *catalog.Param) (values []string, verbs []lexicon.Verb) {
+	named := switchNames.In(lexicon.NameWords(param.Name))
+	loose := lexicon.List("method mode metodo modo").Has(param.Name)
+	if values = param.Values; len(values) == 0 {
+		values = choices(param)
+	}
+	if len(values) == 0 && named {
+		for i, part := range strings.Split(strings.NewReplacer(`"`, "'", "`", "'").Replace(param.Description), "'") {
+			if i%2 == 1 && lexicon.VerbOf(part).Action != lexicon.Unknown && !slices.Contains(values, part) {
+				values = append(values, part)
+			}
+		}
+	}
+	for _, value := range values {
+		// A value that may be a noun, as in method: transfer, is an action only under a telling name.
+		if verb := lexicon.ReadTool(value, "").NameVerb; !verb.AlsoNoun || named && (!loose || plainSenses.Has(verb.Sense) || verb.Sense == "search") {
+			verbs = append(verbs, verb)
+		}
+	}
+	known := slices.DeleteFunc(verbs, func(verb lexicon.Verb) bool { return verb.Action == lexicon.Unknown })
+	if !named && 2*len(known) <= len(values) {
+		return nil, nil
+	}
+	return values, known
 }
 
 func orJoined(words []string) bool {

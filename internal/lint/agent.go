@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/estribo-go/estribo/internal/catalog"
 	"github.com/estribo-go/estribo/internal/catalog/lexicon"
@@ -100,8 +101,9 @@ func toolOutsideRole(p *pass) {
 			p.add(Warning, "The instructions say that the agent only reads, but this tool writes.", fix, t)
 			continue
 		}
-		own := slices.Concat(t.says.Name, t.says.Lead)
-		related := slices.Contains(named, t.Name) || conceptsOf(t.says.Name).shared(role) > 0 || topicsOf(own, true).shared(topics) > 0
+		own := slices.DeleteFunc(slices.Concat(t.says.Name, t.says.Lead), func(word string) bool { return lexicon.VerbOf(word).Action.Reads() })
+		spelled := lexicon.List(strings.Join(t.says.Name, "-")).In(words)
+		related := spelled || slices.Contains(named, t.Name) || conceptsOf(t.says.Name).shared(role) > 0 || topicsOf(own, true).shared(topics) > 0
 		if !related && (len(topicsOf(own, false)) > 0 || t.effect() != catalog.ReadOnly) {
 			strays = append(strays, t)
 		}

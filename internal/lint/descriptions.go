@@ -20,7 +20,7 @@ const (
 		varias varios diversas diversos distintas cosas segun-sea segun-corresponda`
 	// idleNouns name no subject in a description, though they can in a name.
 	idleNouns lexicon.List = `user users task tasks question questions job application app platform service services business context situation
-		usuario usuarios tarea tareas pregunta preguntas aplicacion plataforma servicio servicios negocio contexto situacion tbd fixme description descripcion`
+		usuario usuarios tarea tareas pregunta preguntas aplicacion plataforma servicio servicios negocio contexto situacion todo tbd fixme description descripcion`
 	guidance lexicon.List = `use-this use-it use-when use-for use-to use-only use-if use-after use-before use-instead use-whenever not-use t-use never-use
 		used-for used-to used-when useful helpful ideal best-for good-for suitable intended-for designed-for prefer instead rather-than not-for
 		call-this call-it call-when call-before call-after call-first call-only not-call always-call must-call be-called should-be-used
@@ -43,14 +43,20 @@ func vagueDescription(p *pass, t *tool) {
 		p.add(errorIf(len(subject) == 0), fmt.Sprintf("The description is too broad to rule any request out: %s.", quote(t.Description)), fix, t)
 	case news == 0 && !namesMoreActions(t):
 		p.add(Warning, fmt.Sprintf("The description adds nothing to the name: %s.", quote(t.Description)), fix, t)
-	case news <= 2 && mostlyFiller(t.says.Text):
+	case fillerShare(t.says.Text) >= 0.5 && news <= 6 && !grounded(t, subject),
+		news <= 2 && fillerShare(t.says.Text) >= 0.8:
 		p.add(Warning, fmt.Sprintf("The description would fit almost any tool: %s.", quote(t.Description)), fix, t)
 	}
 }
 
 // newWords returns what the subject of a description adds to the tool's name.
 func newWords(t *tool, subject []string) concepts {
-	news := conceptsOf(subject)
+	news := concepts{}
+	for _, word := range subject {
+		if plain := lexicon.Plain(word); plain != t.says.LeadVerb.Word && !slices.Contains(t.says.Name, plain) {
+			news[lexicon.Concept(word)] = true
+		}
+	}
 	for _, word := range append([]string{t.says.LeadVerb.Word}, t.says.Name...) {
 		delete(news, lexicon.Concept(word))
 	}
@@ -65,7 +71,17 @@ func namesMoreActions(t *tool) bool {
 	})
 }
 
-func mostlyFiller(words []string) bool {
+// grounded reports whether a description names something that the tool's name or parameters do, or a known topic.
+func grounded(t *tool, subject []string) bool {
+	own := slices.Clone(t.says.Object)
+	for _, param := range t.params {
+		own = append(own, lexicon.NameWords(param.Name)...)
+	}
+	return conceptsOf(subject).shared(conceptsOf(own)) > 0 || len(topicsOf(subject, false)) > 0
+}
+
+// fillerShare is the part of the meaningful words that would fit any tool. It is 0 for fewer than three such words.
+func fillerShare(words []string) float64 {
 	filler, all := 0, 0
 	for _, word := range words {
 		if !lexicon.IsStop(word) {
@@ -75,7 +91,10 @@ func mostlyFiller(words []string) bool {
 			}
 		}
 	}
-	return filler >= 4 && filler*3 >= all*2
+	if filler < 3 {
+		return 0
+	}
+	return float64(filler) / float64(all)
 }
 
 func noUsageGuidance(p *pass, t *tool) {

@@ -23,6 +23,7 @@ func identifiers(text string) []string {
 
 func unknownTool(p *pass) {
 	const calling lexicon.List = "call calls calling invoke use using run tool llama llamar usa usar utiliza invoca ejecuta herramienta"
+	const fieldEndings lexicon.List = "id ids at date time number code name type status amount total count url reason"
 	known := p.knownNames()
 	for _, sentence := range lexicon.Sentences(p.agent.Instructions) {
 		tokens := identifiers(sentence)
@@ -36,8 +37,8 @@ func unknownTool(p *pass) {
 			before := lexicon.Words(strings.Join(tokens[max(0, i-4):i], " "))
 			called := calling.In(before[max(0, len(before)-2):]) || i+1 < len(tokens) && tokens[i+1] == "tool"
 			verb := lexicon.VerbOf(name[0])
-			acts := verb.Action != lexicon.Unknown && len(name) > 1
-			outright := called && lexicon.List("call invoke tool llama invoca herramienta").In(slices.Concat(before, tokens[i+1:min(i+2, len(tokens))]))
+			acts := verb.Action != lexicon.Unknown && len(name) > 1 && !(verb.AlsoNoun && fieldEndings.Has(name[len(name)-1]))
+			outright := called && lexicon.List("call invoke tool llama invoca herramienta").In(slices.Concat(before[max(0, len(before)-2):], tokens[i+1:min(i+2, len(tokens))]))
 			if !outright && !(acts && (called || !verb.AlsoNoun)) || negations.In(before) {
 				continue
 			}

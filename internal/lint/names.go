@@ -17,8 +17,8 @@ const (
 	// blankWords can be a subject in prose, but a name needs more.
 	blankWords lexicon.List = `api call task job command cmd service endpoint test go default custom agent step value
 		tarea trabajo comando servicio prueba agente paso valor`
-	// shopNouns are filler in prose, but real things in a shop, a store or a queue.
-	shopNouns lexicon.List = "item items object objects entity entities feature features solicitud solicitudes"
+	// plainNouns are filler in prose, but can be what a tool acts on.
+	plainNouns lexicon.List = "me tools functions methods herramientas item items object objects entity entities feature features solicitud solicitudes"
 	// plainSenses are those of verbs that say nothing without an object.
 	plainSenses lexicon.List = "get list create update delete check send save"
 )
@@ -32,12 +32,13 @@ func vagueName(p *pass, t *tool) {
 	case t.Name == "":
 	case len(object) == 0 && idle:
 		// run_command is exact about a tool that runs commands; that is another rule's business.
-		if verb.Action != lexicon.Run || len(t.says.Object) == 0 {
-			p.add(errorIf(t.Kind == catalog.Function), fmt.Sprintf("The name %s says neither what the tool does nor to what.", quote(t.Name)), fix, t)
+		if verb.Action != lexicon.Run || !lexicon.List("command cmd comando test prueba agent agente").In(t.says.Object) {
+			// A noun such as the "test" of t_test may be exact in its own field.
+			p.add(errorIf(t.Kind == catalog.Function && len(t.says.Object) == 0), fmt.Sprintf("The name %s says neither what the tool does nor to what.", quote(t.Name)), fix, t)
 		}
-	case len(t.says.Object) == 0 && plainSenses.Has(verb.Sense) && !lexicon.List("fetch add").Has(t.Name) && !shopNouns.In(t.says.Name):
+	case len(t.says.Object) == 0 && plainSenses.Has(verb.Sense) && !lexicon.List("fetch add").Has(t.Name) && !plainNouns.In(t.says.Name):
 		p.add(Warning, fmt.Sprintf("The name %s does not say what the tool acts on.", quote(t.Name)), fix, t)
-	case idle && t.Kind == catalog.Function && len(object) <= 1 && placeholders.Has(lastWord(t.says.Name)) && verb.Action != lexicon.Run:
+	case idle && t.Kind == catalog.Function && len(object) <= 1 && (placeholders.Has(lastWord(t.says.Name)) || lexicon.List("thing stuff cosa cosas").In(t.says.Name)) && verb.Action != lexicon.Run:
 		p.add(Warning, fmt.Sprintf("The name %s does not say what the tool does.", quote(t.Name)), fix, t)
 	case idle && t.Kind == catalog.Function && !slices.ContainsFunc(object, func(word string) bool { return len(word) > 2 }):
 		p.add(Warning, fmt.Sprintf("The name %s is only an abbreviation.", quote(t.Name)), fix, t)

@@ -13,6 +13,7 @@ import (
 const (
 	exclusive lexicon.List = `only exclusively solely specifically just-for strictly exactly nothing-else no-other
 		solo solamente unicamente exclusivamente especificamente exclusiva exclusivo exactamente nada-mas`
+	wishes lexicon.List = "asks ask wants want needs need requests mentions says pida pide quiera quiere necesite necesita busque pregunte diga"
 	// examples open the part of a sentence that illustrates, and so does not restrict.
 	examples lexicon.List = "e-g eg for-example for-instance such-as example examples including default defaults ejemplo ejemplos p-ej ej como incluidos defecto"
 )
@@ -31,9 +32,9 @@ func details() []detail {
 		{personal: true, params: "relationship relation recipient person who relacion parentesco destinatario persona",
 			words: `brother brothers sister sisters mother mothers father fathers mom mum dad grandmother grandmothers grandfather grandma grandpa grandparents
 			aunt aunts uncle uncles cousin cousins niece nephew wife husband girlfriend boyfriend daughter daughters boss toddler toddlers teenager teenagers
-			couple couples retiree retirees newlyweds twins student students women men girl girls boy boys
+			couple couples retiree retirees newlyweds twins student students women men family-with kids girl girls boy boys her-manager his-manager coworker colleague neighbor neighbour tourist tourists
 			hermano hermanos hermana hermanas madre madres mama papa abuela abuelas abuelo abuelos tia tias tio primo prima sobrino sobrina esposa marido
-			novia novio hija suegra suegro cunado cunada jefe adolescente adolescentes pareja parejas jubilado jubilados estudiante estudiantes nino nina ninos mujeres hombres`},
+			novia novio hija suegra suegro cunado cunada jefe adolescente adolescentes pareja parejas jubilado jubilados estudiante estudiantes nino nina ninos familia-con vecino vecina companero companera turista turistas mujeres hombres`},
 		{personal: true, params: "occasion event purpose reason ocasion evento motivo",
 			words: `birthday birthdays anniversary wedding weddings honeymoon christmas easter halloween valentine graduation thanksgiving black-friday party
 			cumpleanos aniversario boda bodas luna-de-miel navidad nochevieja nochebuena reyes valentin graduacion comunion bautizo semana-santa fiesta cena`},
@@ -45,13 +46,14 @@ func details() []detail {
 		{params: "color colour query q keywords search consulta texto busqueda",
 			words: "red blue green yellow black white pink rojo roja rojos rojas azul azules verde verdes amarillo negro negra negros negras blanco blanca blancas"},
 		{params: "size query q keywords search talla consulta texto busqueda", words: "size talla"},
-		{params: "diet cuisine query ingredients dieta cocina consulta ingredientes", words: "vegan vegetarian gluten italian sushi pizza vegano vegana veganas vegetariano italiano italiana paella"},
+		{personal: true, params: "place lugar", words: "beach picnic camping gym playa montana acampada gimnasio"},
+		{personal: true, params: "diet cuisine query ingredients dieta cocina consulta ingredientes", words: "vegan vegetarian gluten italian sushi pizza vegano vegana veganas vegetariano italiano italiana paella"},
 		{params: timeParams, words: `monday mondays tuesday tuesdays wednesday wednesdays thursday thursdays friday fridays saturday saturdays sunday sundays weekend weekends
 			lunes martes miercoles jueves viernes sabado sabados domingo domingos fin-de-semana`},
-		{params: timeParams, words: `january february march april june july august september october november december in-may summer winter autumn
+		{params: timeParams, words: `january february march april june july august september october november december in-may summer spring winter autumn
 			enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre verano invierno otono primavera`},
 		{params: timeParams, words: "morning mornings afternoon afternoons evening evenings midnight por-la-manana por-la-tarde por-la-noche madrugada"},
-		{params: "budget price amount presupuesto precio importe", words: "dollars euros pounds dolares pesos"},
+		{params: "budget price amount salary presupuesto precio importe salario", words: "dollars euros pounds dolares pesos"},
 		{params: "guests people party passengers adults personas comensales pasajeros adultos", words: "two-people two-adults four-people for-two dos-personas dos-adultos cuatro-personas para-dos"},
 	}
 }
@@ -63,10 +65,12 @@ const (
 )
 
 func narrowDescription(p *pass, t *tool) {
-	restricts := exclusive.In(t.says.Text)
-	if len(t.params) == 0 || len(t.says.Text) < 4 {
+	if len(t.params) == 0 {
 		return
 	}
+	restricts := exclusive.In(t.says.Text)
+	// In "only when someone asks for ...", any circumstance is part of a story.
+	story := restricts && lexicon.List("when if cuando si").In(t.says.Text) && wishes.In(t.says.Text)
 	var open, fixed []string
 	for _, param := range t.params {
 		open = append(open, lexicon.NameWords(param.Name)...)
@@ -80,12 +84,12 @@ func narrowDescription(p *pass, t *tool) {
 	decisive := false
 	words, names := claims(t.Description)
 	for _, d := range details() {
-		if hit := d.find(words, fixed); hit != "" && (d.personal || d.params.In(open)) {
+		if hit := d.find(words, fixed); hit != "" && (d.personal || story || d.params.In(open)) {
 			found = append(found, hit)
 			decisive = decisive || d.personal && d.params.In(open)
 		}
 	}
-	if len(names) > 0 && placeParams.In(open) {
+	if len(names) > 0 && (story || placeParams.In(open)) {
 		names = slices.DeleteFunc(names, func(name string) bool {
 			return lexicon.List(strings.Join(lexicon.Words(name), " ")).In(slices.Concat(fixed, found))
 		})
@@ -121,7 +125,7 @@ func (d detail) find(words, fixed []string) string {
 // claims returns the words of a description outside its examples, and the proper names among them
 // that follow a preposition.
 func claims(description string) (words, names []string) {
-	const prepositions lexicon.List = "in to from for at near en a de desde para hacia"
+	const prepositions lexicon.List = "in to from for at near when en a de desde para hacia cuando"
 	for _, sentence := range lexicon.Sentences(description) {
 		claimed := lexicon.Words(sentence)
 		if i := examples.Index(claimed); i >= 0 {
@@ -130,10 +134,10 @@ func claims(description string) (words, names []string) {
 		words = append(words, claimed...)
 		fields := strings.Fields(sentence)
 		for i := 1; i < len(fields); i++ {
-			name := strings.TrimRightFunc(fields[i], unicode.IsPunct)
+			name := strings.TrimSuffix(strings.TrimRightFunc(fields[i], unicode.IsPunct), "'s")
 			first, size := utf8.DecodeRuneInString(name)
 			titled := unicode.IsUpper(first) && len(name) > 2 && strings.ToLower(name[size:]) == name[size:]
-			if titled && prepositions.Has(fields[i-1]) && slices.Contains(claimed, lexicon.Words(name)[0]) && !slices.Contains(names, name) {
+			if titled && prepositions.Has(fields[i-1]) && lexicon.List(strings.Join(lexicon.Words(name), "-")).In(claimed) && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

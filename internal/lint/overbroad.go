@@ -39,6 +39,7 @@ const (
 	// notProgram phrases show that a parameter holds search text, or names something fixed.
 	notProgram lexicon.List = `natural-language plain-english keywords keyword search-text search-term search-terms search-query name-of id-of identifier saved predefined
 		lenguaje-natural palabras-clave texto-a-buscar nombre-de nombre-del identificador guardada predefinida`
+	holders  lexicon.List = "text input content body payload line string request address target texto entrada contenido cuerpo peticion direccion destino"
 	running  lexicon.List = "run runs execute executes exec eval evaluate evaluates ejecuta ejecutar evalua evaluar lanza corre"
 	fetching lexicon.List = `fetch fetches download downloads request requests navigate navigates open opens visit scrape scrapes crawl browse call calls
 		get gets read reads load loads retrieve retrieves http curl descarga descargar abre abrir navega navegar peticion llama obtiene obtener lee leer visita`
@@ -57,16 +58,17 @@ func overbroadTool(p *pass, t *tool) {
 
 func takesProgram(p *pass, t *tool, param *catalog.Param) bool {
 	name := lexicon.NameWords(param.Name)
+	verb := t.says.Verb()
 	for _, l := range languages() {
-		if !l.names.Has(lastWord(name)) && !l.names.Has(param.Name) {
+		// A parameter such as "text" holds whatever its description opens with.
+		if !l.names.Has(lastWord(name)) && !l.names.Has(param.Name) && !(holders.Has(param.Name) && l.names.In(opener(param))) {
 			continue
 		}
 		own := lexicon.Words(param.Description)
 		all := slices.Concat(t.says.Name, t.says.Lead, name, own)
-		verb := t.says.Verb()
 		explicit := l.signs.In(slices.Concat(name, own))
 		runs := verb.Action == lexicon.Run || running.In(slices.Concat(t.says.Lead, own)) && verb.Action != lexicon.Compute && !verb.Action.Writes() ||
-			explicit && (verb.Action == lexicon.Unknown || l.what == "query" && verb.Action == lexicon.Read && verb.Sense != "explain" && verb.Sense != "check")
+			explicit && (verb.Action == lexicon.Unknown || l.what == "query" && (verb.Action == lexicon.Read || verb.Action == lexicon.Send) && verb.Sense != "explain" && verb.Sense != "check")
 		named := verb.Action == lexicon.Run && lexicon.List("command cmd comando code codigo query").Has(lastWord(t.says.Name)) &&
 			lexicon.Concept(lastWord(t.says.Name)) == lexicon.Concept(lastWord(name))
 		if !runs || !named && !l.signs.In(all) || notProgram.In(own) || fenced.In(slices.Concat(t.says.Text, own)) {
@@ -78,10 +80,17 @@ func takesProgram(p *pass, t *tool, param *catalog.Param) bool {
 	return false
 }
 
+func opener(param *catalog.Param) []string {
+	words := lexicon.Words(param.Description)
+	return words[:min(len(words), 4)]
+}
+
 func takesURL(p *pass, t *tool, param *catalog.Param) bool {
 	const whole lexicon.List = "url urls uri endpoint link href enlace target page web website"
 	name := lexicon.NameWords(param.Name)
-	if !lexicon.List("url urls uri endpoint enlace").In(name) || slices.ContainsFunc(name, func(word string) bool { return !whole.Has(word) }) {
+	const addresses lexicon.List = "url urls uri endpoint enlace"
+	named := addresses.In(name) && !slices.ContainsFunc(name, func(word string) bool { return !whole.Has(word) })
+	if !named && (!holders.Has(param.Name) || !addresses.In(opener(param))) {
 		return false
 	}
 	method := slices.ContainsFunc(t.params, func(other *catalog.Param) bool {

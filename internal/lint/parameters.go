@@ -91,7 +91,7 @@ func missingEnum(p *pass, t *tool) {
 
 const (
 	closedCues lexicon.List = "one-of must-be can-be either allowed valid possible options values uno-de una-de debe-ser puede-ser valores opciones permitidos"
-	openCues   lexicon.List = examples + " etc like comma separated format separados separadas formato other others otro otros"
+	openCues   lexicon.List = examples + " etc like if si cannot form comma separated format separados separadas formato other others otro otros"
 	// choiceNames are the names of parameters that usually take one of a few values.
 	choiceNames lexicon.List = `status state type kind mode format sort order direction priority level unit units action operation method role category size period
 		estado tipo modo formato orden prioridad nivel unidad accion operacion metodo rol categoria talla periodo`
@@ -149,7 +149,8 @@ func splitList(list string) (values []string, quoted bool) {
 		if item == "" {
 			continue
 		}
-		if strings.ContainsAny(value, "'\"`") || value == item && strings.ContainsFunc(value, unicode.IsSpace) {
+		unbalanced := value != item && item[0] != item[len(item)-1]
+		if unbalanced || strings.ContainsAny(value, "'\"`:") || value == item && strings.ContainsFunc(value, unicode.IsSpace) {
 			return nil, false
 		}
 		quoted = quoted && value != item

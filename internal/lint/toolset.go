@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type job struct {
 	*tool
 	verb                 lexicon.Verb
 	object, lead, inputs concepts
+	// about lists the keys of object.
+	about []string
 }
 
 func overlappingTools(p *pass) {
@@ -42,7 +45,8 @@ func overlappingTools(p *pass) {
 			}
 		}
 		lead := slices.DeleteFunc(lexicon.Subject(t.says.Lead), func(word string) bool { return word == t.says.LeadVerb.Word })
-		j := job{t, t.says.Verb(), conceptsOf(t.says.Object), conceptsOf(lead), conceptsOf(inputs)}
+		j := job{t, t.says.Verb(), conceptsOf(t.says.Object), conceptsOf(lead), conceptsOf(inputs), nil}
+		j.about = slices.Collect(maps.Keys(j.object))
 		// One finding a tool is enough, however many twins it has.
 		if i := slices.IndexFunc(jobs, j.overlaps); i >= 0 {
 			p.add(Warning, fmt.Sprintf("%s and %s seem to do the same job.", quote(jobs[i].Name), quote(t.Name)),
@@ -63,17 +67,22 @@ func (a job) overlaps(b job) bool {
 	if !sameSense && (a.verb.Action != lexicon.Read || b.verb.Action != lexicon.Read) || a.Kind != catalog.Function || b.Kind != catalog.Function {
 		return false
 	}
-	if !a.coveredBy(b) || !b.coveredBy(a) || a.refersTo(b) || b.refersTo(a) || a.opposes(b) {
+	if !a.touches(b) || !a.coveredBy(b) || !b.coveredBy(a) || a.refersTo(b) || b.refersTo(a) || a.opposes(b) {
 		return false
 	}
 	inputs, lead := a.inputs.likeness(b.inputs), a.lead.likeness(b.lead)
 	if sameSense && a.object.likeness(b.object) == 1 && len(a.object) > 0 {
-		return inputs >= 0.5 || lead >= 0.5 && a.plural() == b.plural()
+		return inputs >= 0.5 || lead >= 0.3 && a.plural() == b.plural()
 	}
 	if !sameSense && a.plural() != b.plural() {
-		return inputs == 1 && lead >= 0.75
+		return inputs == 1 && lead >= 0.75 && len(a.lead) > 0
 	}
-	return inputs >= 0.75 && lead >= 0.4 || inputs >= 0.3 && lead >= 0.75
+	return inputs >= 0.75 && lead >= 0.4 && (sameSense || a.object.likeness(b.object) == 1) || inputs >= 0.3 && lead >= 0.75
+}
+
+// touches cheaply rules out most pairs: those where b says nothing of what a acts on.
+func (a job) touches(b job) bool {
+	return len(a.about) == 0 || slices.ContainsFunc(a.about, func(word string) bool { return b.object[word] || b.lead[word] })
 }
 
 // coveredBy reports whether b's name or opening sentence holds all that a's name acts on. A word
@@ -99,7 +108,7 @@ func (a job) refersTo(b job) bool {
 func (a job) opposes(b job) bool {
 	marks := func(j job) []string {
 		return slices.DeleteFunc(slices.Clone(j.says.Name), func(word string) bool {
-			return !lexicon.List("on off up down in out from before after all current new sin con").Has(word) && (word[0] > '9' || len(word) == 1)
+			return !lexicon.List("on off up down in out from before after all current new multiple batch bulk sin con todos varios").Has(word) && (word[0] > '9' || len(word) == 1)
 		})
 	}
 	directed := lexicon.List("to a").In(a.says.Name) && !slices.Equal(a.says.Object, b.says.Object)

@@ -69,9 +69,13 @@ type agentFile struct {
 // catalog holds. It finds the text of a subagent's file in files.
 func YAML(tb testing.TB, text string, files map[string]string) *catalog.Catalog {
 	tb.Helper()
-	data, err := yaml.YAMLToJSON([]byte(text))
-	if err != nil {
+	var document any
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		tb.Fatalf("%v in\n%s", err, text)
+	}
+	data, err := json.Marshal(document)
+	if err != nil {
+		tb.Fatal(err)
 	}
 	var file agentFile
 	if json.Unmarshal(data, &file) != nil || file.Instructions == "" {

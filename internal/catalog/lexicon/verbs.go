@@ -1,6 +1,7 @@
 package lexicon
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -43,6 +44,18 @@ type Verb struct {
 
 // VerbOf looks up a verb in the infinitive, the imperative or the third person.
 func VerbOf(word string) Verb { return tables().verbs[word] }
+
+// Plain turns the gerund of a known verb, as in "a tool for searching", into the verb.
+func Plain(word string) string {
+	if base, ok := strings.CutSuffix(word, "ing"); ok && len(base) > 2 {
+		for _, form := range []string{base, base + "e", base[:len(base)-1]} {
+			if VerbOf(form).Action != Unknown {
+				return form
+			}
+		}
+	}
+	return word
+}
 
 func (x *index) addVerbs(head string, words []string) {
 	action, sense, _ := strings.Cut(head, " ")
@@ -98,8 +111,8 @@ func ReadTool(name, description string) Reading {
 	if sentences := Sentences(description); len(sentences) > 0 {
 		r.Lead = Words(sentences[0])
 	}
-	r.LeadVerb = leadVerb(r.Lead)
-	r.NameVerb = nameVerb(r.Name, r.LeadVerb)
+	r.LeadVerb = cmp.Or(idiom(r.Lead), leadVerb(r.Lead))
+	r.NameVerb = cmp.Or(idiom(r.Name), nameVerb(r.Name, r.LeadVerb))
 	rest := r.Name
 	if i := slices.Index(rest, r.NameVerb.Word); i >= 0 {
 		rest = slices.Concat(rest[:i], rest[i+1:])
@@ -116,11 +129,47 @@ func (r *Reading) Verb() Verb {
 	return r.NameVerb
 }
 
+// idiom reads an opening verb whose meaning rests on the words after it, as in "open a ticket".
+func idiom(words []string) Verb {
+	if len(words) < 2 {
+		return Verb{}
+	}
+	for _, i := range []struct {
+		verbs, objects List
+		means          string
+	}{
+		{"open opens raise raises file files abrir abre", "ticket issue case account dispute claim pull-request incidencia cuenta reclamacion", "create"},
+		{"dar da", "de-alta", "create"},
+		{"dar da", "de-baja", "delete"},
+		{"make makes hacer hace realizar realiza", "reservation booking appointment una-reserva reserva un-pedido pedido", "create"},
+		{"make makes send sends hacer hace realizar realiza enviar envia", "payment money transfer pago dinero transferencia cobro", "pay"},
+		{"devolver devuelve", "el-dinero dinero el-importe-a el-importe-al", "refund"},
+		{"turn turns switch switches", "on off", "toggle"},
+		{"can is has should may puede es tiene", "", "check"},
+	} {
+		rest := words[1:min(len(words), 5)]
+		// The object must end the phrase: send_payment_reminder sends no payment.
+		ends := func(at int) bool { return at+1 == len(rest) || IsStop(rest[at+1]) || !i.objects.Has(rest[at]) }
+		if !i.verbs.Has(words[0]) {
+			continue
+		}
+		if at := i.objects.Index(rest); at >= 0 && ends(at) || i.objects == "" && len(words) < 5 {
+			verb := VerbOf(i.means)
+			verb.Word, verb.AlsoNoun = words[0], false
+			return verb
+		}
+	}
+	return Verb{}
+}
+
 // leadVerb skips an opening such as "Use this tool to" or "Permanently".
 func leadVerb(words []string) Verb {
-	const opening List = `use this tool function it to will can lets let you allows the a that for call
+	const opening List = `use this tool tools function it to will can lets let you allows the a that for call
 		esta herramienta funcion permite usa usala usalo para sirve se la`
-	for _, word := range words {
+	for i, word := range words {
+		if i > 0 && words[i-1] == "for" {
+			word = Plain(word)
+		}
 		if !opening.Has(word) && (VerbOf(word).Action != Unknown || !strings.HasSuffix(word, "ly") && !strings.HasSuffix(word, "mente")) {
 			return VerbOf(word)
 		}

@@ -114,17 +114,52 @@ func (l List) Has(word string) bool {
 
 // Index returns where the first word or phrase of the list starts in words, or -1.
 func (l List) Index(words []string) int {
-	text := "-" + strings.Join(words, "-") + "-"
-	earliest := len(text)
-	for phrase := range strings.FieldsSeq(string(l)) {
-		if i := strings.Index(text, "-"+phrase+"-"); i >= 0 {
-			earliest = min(earliest, i)
+	// Most phrases are ruled out by how they start, which is far cheaper than comparing them.
+	var starts [1024]bool
+	for _, word := range words {
+		starts[startOf(word)] = true
+	}
+	earliest := len(words)
+	for at := 0; at < len(l); at++ {
+		from := at
+		for at < len(l) && l[at] > ' ' {
+			at++
+		}
+		if phrase := string(l[from:at]); phrase != "" && starts[startOf(phrase)] {
+			for i := range earliest {
+				if opensWith(words[i:], phrase) {
+					earliest = i
+					break
+				}
+			}
 		}
 	}
-	if earliest == len(text) {
+	if earliest == len(words) {
 		return -1
 	}
-	return strings.Count(text[:earliest], "-")
+	return earliest
+}
+
+// startOf hashes the first three letters of a word, or of a phrase's first word, below 1024.
+func startOf(phrase string) int {
+	hash := 0
+	for i := 0; i < len(phrase) && i < 3 && phrase[i] != '-'; i++ {
+		hash = hash*31 + int(phrase[i])
+	}
+	return hash % 1024
+}
+
+func opensWith(words []string, phrase string) bool {
+	for _, word := range words {
+		rest, ok := strings.CutPrefix(phrase, word)
+		if !ok || rest == "" {
+			return ok
+		}
+		if phrase, ok = strings.CutPrefix(rest, "-"); !ok {
+			return false
+		}
+	}
+	return false
 }
 
 // In reports whether words hold a word or phrase of the list.
