@@ -13,7 +13,8 @@ type Catalog struct {
 	Agent *Agent
 }
 
-// Agent is the definition around a toolset.
+// Agent is the definition around a toolset. Split writes its texts to files, so their variables
+// must be unexpanded.
 type Agent struct {
 	Name         string
 	Description  string

@@ -74,7 +74,11 @@ func (p *Plan) render(team *Team, model string) (string, error) {
 	if slices.ContainsFunc(team.Tools, func(t catalog.Tool) bool { return t.Kind == catalog.Function && t.Entry.YAML == "" }) {
 		out.WriteString("# Some tools here have no implementation: add one to run this agent. Lint and eval need none.\n")
 	}
-	fmt.Fprintf(&out, "name: %s\ndescription: %s\n", scalar(team.Name), scalar(inert(team.Description)))
+	description := team.Description
+	if description != source.Description {
+		description = inert(description)
+	}
+	fmt.Fprintf(&out, "name: %s\ndescription: %s\n", scalar(team.Name), scalar(description))
 	fmt.Fprintf(&out, "instructions: %s\n", paragraphs(p.instructions(team, source)))
 	if model == "" && source.ModelYAML != "" {
 		fmt.Fprintf(&out, "model:\n%s\n", indent(source.ModelYAML, "  ", "  "))

@@ -125,6 +125,7 @@ func mostName(tools []*tool, nouns []string) bool {
 // topicName returns the topic of the tools, if their words leave no doubt of it, and how many other tools share it.
 func (n *namer) topicName(tools []*tool) (name string, outside int) {
 	topic, sure := topicOf(tools), 0
+	unanimous := !slices.ContainsFunc(tools, func(t *tool) bool { return t.topic != topic })
 	for _, t := range n.tools {
 		switch inside := slices.Contains(tools, t); {
 		case t.topic != topic:
@@ -134,7 +135,7 @@ func (n *namer) topicName(tools []*tool) (name string, outside int) {
 			sure++
 		}
 	}
-	if 3*sure < len(tools) {
+	if sure == 0 || !unanimous && 3*sure < len(tools) {
 		return "", 0
 	}
 	return n.say.topic(topic), outside
