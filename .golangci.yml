@@ -4,6 +4,10 @@ linters:
   enable: [bodyclose, errorlint, misspell, nolintlint, unconvert, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These hold lists of Spanish words.
+      - path: internal/(lint|split|catalog)/
+        linters: [misspell]
 formatters:
   enable: [gofmt]
 issues:
