@@ -142,7 +142,7 @@ func writingVerb(t *tool) lexicon.Verb {
 			return lead
 		}
 		return name
-	case lead.Action.Writes() && !(lead.AlsoNoun && opensWithNoun(t)) && !transient.In(t.says.Lead[:min(len(t.says.Lead), 5)]) &&
+	case lead.Action.Writes() && !opensWithNoun(t) && !transient.In(t.says.Lead[:min(len(t.says.Lead), 5)]) &&
 		(!name.Action.Reads() || lead.Action != lexicon.Create && lead.Action != lexicon.Send):
 		return lead
 	default:
@@ -155,7 +155,7 @@ func writingVerb(t *tool) lexicon.Verb {
 func opensWithNoun(t *tool) bool {
 	const articles lexicon.List = "a an the all el la los las un una al"
 	i := slices.Index(t.says.Lead, t.says.LeadVerb.Word)
-	return i+1 == len(t.says.Lead) || !articles.Has(t.says.Lead[i+1])
+	return t.says.LeadVerb.AlsoNoun && (i+1 == len(t.says.Lead) || !articles.Has(t.says.Lead[i+1]))
 }
 
 // secondVerb finds the write in "Returns the messages and marks them as read".

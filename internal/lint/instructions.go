@@ -37,9 +37,9 @@ func unknownTool(p *pass) {
 			before := lexicon.Words(strings.Join(tokens[max(0, i-4):i], " "))
 			called := calling.In(before[max(0, len(before)-2):]) || i+1 < len(tokens) && tokens[i+1] == "tool"
 			verb := lexicon.VerbOf(name[0])
-			acts := verb.Action != lexicon.Unknown && len(name) > 1 && !(verb.AlsoNoun && fieldEndings.Has(name[len(name)-1]))
+			acts := verb.Action != lexicon.Unknown && len(name) > 1 && (!verb.AlsoNoun || called && !fieldEndings.Has(name[len(name)-1]))
 			outright := called && lexicon.List("call invoke tool llama invoca herramienta").In(slices.Concat(before[max(0, len(before)-2):], tokens[i+1:min(i+2, len(tokens))]))
-			if !outright && !(acts && (called || !verb.AlsoNoun)) || negations.In(before) {
+			if !outright && !acts || negations.In(before) {
 				continue
 			}
 			known[token] = true

@@ -61,7 +61,7 @@ func takesProgram(p *pass, t *tool, param *catalog.Param) bool {
 	verb := t.says.Verb()
 	for _, l := range languages() {
 		// A parameter such as "text" holds whatever its description opens with.
-		if !l.names.Has(lastWord(name)) && !l.names.Has(param.Name) && !(holders.Has(param.Name) && l.names.In(opener(param))) {
+		if !l.names.Has(lastWord(name)) && !l.names.Has(param.Name) && (!holders.Has(param.Name) || !l.names.In(opener(param))) {
 			continue
 		}
 		own := lexicon.Words(param.Description)

@@ -1,6 +1,10 @@
 package split
 
-import "slices"
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+)
 
 // groupCost is what one more specialist must gain in cohesion to be worth having. It joins two
 // small groups of one topic, and keeps two unrelated pairs apart.
@@ -30,8 +34,7 @@ func newPacking(units [][]*tool, likeness matrix, capacity int) *packing {
 // the wrong tools. It returns the units' indexes.
 func cluster(units [][]*tool, likeness matrix, capacity int) [][]int {
 	p := newPacking(units, likeness, capacity)
-	for p.mergeClosest(func(a, b []int) bool { return p.worth(slices.Concat(a, b)) > p.worth(a)+p.worth(b) }) {
-	}
+	p.merge(1, func(a, b []int) bool { return p.worth(slices.Concat(a, b)) > p.worth(a)+p.worth(b) })
 	for p.exchange() || p.dissolve() {
 	}
 	return p.result()
@@ -43,8 +46,7 @@ func clusterTeams(units [][]*tool, likeness matrix, capacity, room int) [][]int 
 	for i := range p.weights {
 		p.weights[i] = 1
 	}
-	for len(p.groups) > room && p.mergeClosest(func(_, _ []int) bool { return true }) {
-	}
+	p.merge(room, func(_, _ []int) bool { return true })
 	// A level is saved by filling the groups, where that makes them fit.
 	for len(p.groups) > room && len(units) <= room*capacity {
 		smallest := 0
@@ -96,25 +98,50 @@ func (p *packing) worth(group []int) int {
 	return 2*sum/max(len(group)-1, 1) - groupCost
 }
 
-// mergeClosest merges the two most alike groups that fit together, if there are any.
-func (p *packing) mergeClosest(allowed func(a, b []int) bool) bool {
-	best, first, second := -1, 0, 0
-	for i, a := range p.groups {
-		room := p.capacity - p.weight(a)
-		for j, b := range p.groups[:i] {
-			if len(b) > room || p.weight(b) > room {
-				continue
-			}
-			if links := p.links(a, b); links >= (best+1)*len(a)*len(b) && allowed(a, b) {
-				best, first, second = links/(len(a)*len(b)), j, i
+// merge joins the two most alike groups that fit together, again and again, until only fewest are
+// left or no pair is allowed.
+func (p *packing) merge(fewest int, allowed func(a, b []int) bool) {
+	var queue pairs
+	offer := func(i int) {
+		for j, other := range p.groups[:i] {
+			if group := p.groups[i]; other != nil && p.weight(group)+p.weight(other) <= p.capacity {
+				heap.Push(&queue, pair{p.links(group, other) / (len(group) * len(other)), j, i})
 			}
 		}
 	}
-	if best >= 0 {
-		p.groups[first] = slices.Concat(p.groups[first], p.groups[second])
-		p.groups = slices.Delete(p.groups, second, second+1)
+	for i := range p.groups {
+		offer(i)
 	}
-	return best >= 0
+	// A merged group takes a new place and leaves nil in the old ones, which voids their pairs.
+	for left := len(p.groups); left > fewest && len(queue) > 0; {
+		closest := heap.Pop(&queue).(pair)
+		if a, b := p.groups[closest.first], p.groups[closest.second]; a != nil && b != nil && allowed(a, b) {
+			p.groups[closest.first], p.groups[closest.second] = nil, nil
+			p.groups = append(p.groups, slices.Concat(a, b))
+			offer(len(p.groups) - 1)
+			left--
+		}
+	}
+	p.groups = slices.DeleteFunc(p.groups, func(group []int) bool { return group == nil })
+}
+
+type pair struct{ likeness, first, second int }
+
+// pairs is a heap with the most alike pair on top.
+type pairs []pair
+
+func (q pairs) Len() int      { return len(q) }
+func (q pairs) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
+func (q *pairs) Push(x any)   { *q = append(*q, x.(pair)) }
+
+func (q pairs) Less(i, j int) bool {
+	return cmp.Or(q[j].likeness-q[i].likeness, q[i].second-q[j].second, q[i].first-q[j].first) < 0
+}
+
+func (q *pairs) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
 }
 
 // exchange moves and swaps units between groups wherever that gains.
