@@ -121,6 +121,11 @@ func (p *packing) merge(fewest int, allowed func(a, b []int) bool) {
 			offer(len(p.groups) - 1)
 			left--
 		}
+		// Sweeping void pairs out together is far cheaper than popping each.
+		if len(queue) > left*left {
+			queue = slices.DeleteFunc(queue, func(q pair) bool { return p.groups[q.first] == nil || p.groups[q.second] == nil })
+			heap.Init(&queue)
+		}
 	}
 	p.groups = slices.DeleteFunc(p.groups, func(group []int) bool { return group == nil })
 }
