@@ -144,3 +144,12 @@ func TestSetupErrorsNameTheCause(t *testing.T) {
 		wantError(t, m.Prepare(t.Context()), llm.ErrorConfig, want)
 	}
 }
+
+func TestThreadsFitTheMachine(t *testing.T) {
+	t.Setenv("LLAMA_ARG_THREADS", "")
+	for cpus, want := range map[[2]int]string{{1, 1}: "--threads 1 --threads-batch 1", {2, 2}: "--threads 1 --threads-batch 2", {4, 64}: "--threads 3 --threads-batch 4", {8, 8}: ""} {
+		if got := strings.Join(threadArgs(cpus[0], cpus[1]), " "); got != want {
+			t.Errorf("%d of %d CPUs give %q, want %q", cpus[0], cpus[1], got, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,7 +76,16 @@ func (m *Model) args(path string, header gguf.Header) []string {
 	if isTiny(header) {
 		args = append(args, tinySampling()...)
 	}
-	return slices.Concat(args, m.ServerArgs, strings.Fields(os.Getenv("ESTRIBO_LLAMA_ARGS")))
+	return slices.Concat(args, threadArgs(runtime.GOMAXPROCS(0), runtime.NumCPU()), m.ServerArgs, strings.Fields(os.Getenv("ESTRIBO_LLAMA_ARGS")))
+}
+
+// threadArgs leaves a CPU free where they are few, or rationed by a container, which llama.cpp does not
+// notice. Its threads meet many times for each token, so one that must wait for a CPU stalls them all.
+func threadArgs(usable, present int) []string {
+	if usable > 2 && usable >= present || os.Getenv("LLAMA_ARG_THREADS") != "" {
+		return nil
+	}
+	return []string{"--threads", strconv.Itoa(max(1, usable-1)), "--threads-batch", strconv.Itoa(usable)}
 }
 
 func (m *Model) program() (string, error) {
