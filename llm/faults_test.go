@@ -322,6 +322,15 @@ func TestFault19EveryStopReason(t *testing.T) {
 	}
 }
 
+func TestFault19AReplyAtItsTokenLimitIsNotCompleted(t *testing.T) {
+	reply := says("Once upon a")
+	reply.Usage.OutputTokens = 3
+	for limit, stop := range map[int]llm.Stop{3: llm.StopTruncated, 4: llm.StopDone} {
+		c := newTalk(t, "openai", llm.Settings{MaxTokens: limit}, fake.Response{Body: fake.Responses().Stream(reply)})
+		wantCalls(t, c.step(), stop)
+	}
+}
+
 func TestFault19APausedTurnIsSentBackAsItStands(t *testing.T) {
 	const search = `{"type":"server_tool_use","id":"srv_1","name":"web_search","input":{"query":"q"}}`
 	c := scripted(t, "anthropic", fake.Events(

@@ -13,11 +13,12 @@ import (
 
 type decoder struct {
 	*wire.Draft
-	items    []*item
-	response gjson.Result
-	status   string
-	shown    bool // the text has gone out as deltas
-	refusal  string
+	items     []*item
+	response  gjson.Result
+	status    string
+	shown     bool // the text has gone out as deltas
+	refusal   string
+	maxTokens int
 }
 
 // item is an output item as its stream gave it.
@@ -28,7 +29,9 @@ type item struct {
 	deltas strings.Builder // until it is done
 }
 
-func (codec) Decoder(draft *wire.Draft) wire.Decoder { return &decoder{Draft: draft} }
+func (m codec) Decoder(draft *wire.Draft) wire.Decoder {
+	return &decoder{Draft: draft, maxTokens: m.Settings.MaxTokens}
+}
 
 func (d *decoder) Whole(response gjson.Result) bool {
 	d.response, d.status = response, cmp.Or(response.Get("status").Str, "completed")
@@ -186,6 +189,8 @@ func (d *decoder) stop() {
 		d.Stop = llm.StopRefused
 	case reason == "max_output_tokens" || reason == "max_messages" || reason == "max_tokens":
 		d.Stop = llm.StopTruncated
+	case d.maxTokens > 0 && d.Usage.OutputTokens == d.maxTokens: // llama.cpp calls this completed
+		d.Stop, d.Detail = llm.StopTruncated, "max_output_tokens"
 	case d.status == "completed":
 		d.Stop = llm.StopDone
 	}
