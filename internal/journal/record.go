@@ -193,6 +193,8 @@ type Effect struct {
 	Entry Entry `json:"entry,omitzero"`
 	// Abandoned says that the entry is still held, but that nobody will record its outcome.
 	Abandoned bool `json:"abandoned,omitempty"`
+	// Moved says that the tool no longer points where the open attempt went.
+	Moved bool `json:"moved,omitempty"`
 }
 
 // EffectOp is the kind of an exchange with the ledger.

@@ -17,11 +17,15 @@ type Memory struct {
 	// Last is the run that wrote it.
 	Last     string        `json:"last,omitempty"`
 	Messages []llm.Message `json:"messages,omitempty"`
-	State    State         `json:"state,omitempty"`
+	// Calls counts the calls so far, so that a call id in Messages is never given out again.
+	Calls int   `json:"calls,omitempty"`
+	State State `json:"state,omitempty"`
 	// Facts are the values seen in tool results, which later runs may ground on.
 	Facts []Facts `json:"facts,omitempty"`
 	// Effects describes the committed effects, a line each, so that compaction can keep them.
 	Effects []string `json:"effects,omitempty"`
+	// Masked holds the sensitive values in Messages, so that later runs hide them too.
+	Masked []string `json:"masked,omitempty"`
 }
 
 // Facts are the values seen at one field of one tool's results, oldest first.

@@ -34,7 +34,7 @@ func (c *Change) Apply(current journal.Entry, holderLive bool, now journal.Time)
 		if record.Op == journal.OpIntent {
 			record.Op = journal.OpRead
 		}
-		record.Entry, record.Abandoned = current, abandoned
+		record.Entry, record.Abandoned, record.Moved = current, abandoned, c.moved(current)
 		return &record, nil
 	}
 	next.Version = current.Version + 1
@@ -51,7 +51,7 @@ func (c *Change) next(e journal.Entry, abandoned bool, now journal.Time) (journa
 		return e, false
 
 	case op == journal.OpIntent:
-		if !unchanged {
+		if !unchanged || c.moved(e) {
 			return e, false
 		}
 		if !e.State.Open() {
@@ -105,6 +105,10 @@ func (c *Change) next(e journal.Entry, abandoned bool, now journal.Time) (journa
 	// The refusal of a second send says nothing of the first.
 	e.State = journal.KeyUnknown
 	return e, true
+}
+
+func (c *Change) moved(e journal.Entry) bool {
+	return e.State.Open() && e.Destination != c.Claim.Destination
 }
 
 func (c *Change) newAttempt(previous journal.Entry) journal.Entry {

@@ -1,0 +1,165 @@
+package loop
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/llm"
+)
+
+// This file folds the records that open a run or change its owner.
+
+func (s *State) applyStart(b *journal.Start) error {
+	if s.Start != nil {
+		return errOutOfPlace
+	}
+	if err := s.adopt(b); err != nil {
+		return err
+	}
+	s.newThread(s.Start.Spec.Root(), nil)
+	s.learn(b.Spec.Root().Sensitive, string(b.Input))
+	return nil
+}
+
+func (s *State) adopt(start *journal.Start) error {
+	if start == nil || start.Spec == nil || len(start.Spec.Agents) == 0 || slices.ContainsFunc(start.Spec.Agents, func(a *journal.Agent) bool {
+		return a == nil || slices.Contains(a.Tools, nil)
+	}) {
+		return errOutOfPlace
+	}
+	switch {
+	case s.plan != nil && s.plan.Spec == start.Spec:
+	case s.plan != nil && reflect.DeepEqual(s.plan.Spec, start.Spec):
+		same := *start
+		same.Spec = s.plan.Spec
+		start = &same
+	default:
+		s.plan = NewPlan(start.Spec)
+	}
+	s.Start, s.Status, s.Created = start, journal.Queued, s.Now
+	return nil
+}
+
+func (s *State) newThread(agent *journal.Agent, parent *Call) *Thread {
+	t := &Thread{ID: len(s.Threads), Agent: agent, Parent: parent, limits: agent.Limits, began: s.Elapsed}
+	if up := t.Up(); up != nil {
+		if t.limits.SameError == 0 {
+			t.limits.SameError = up.limits.SameError
+		}
+		if t.limits.ResultBytes == 0 {
+			t.limits.ResultBytes = up.limits.ResultBytes
+		}
+		if t.limits.Pause == 0 {
+			t.limits.Pause = up.limits.Pause
+		}
+	}
+	s.Threads = append(s.Threads, t)
+	return t
+}
+
+func (s *State) applyResume(b *journal.Resume) error {
+	if s.Status.Ended() && !s.retriable() {
+		return errOutOfPlace
+	}
+	if root := s.Root(); root.phase == phaseEnded {
+		root.phase, root.End, root.failure, root.overflow, root.overflows = phaseReady, nil, nil, "", 0
+	}
+	s.Status, s.context, s.sending = journal.Running, b.Context, nil
+	for _, c := range s.openCalls() {
+		// Whatever the last owner knew of the ledger may be out of date, and a doubt is worth another look.
+		c.write.fresh, c.write.resends, c.write.checks = false, 0, 0
+		if c.Ask != nil && c.Ask.For == journal.AskInDoubt {
+			c.Ask = nil
+		}
+	}
+	if !s.begun {
+		s.begin(b.Session)
+	}
+	return nil
+}
+
+// retriable reports whether the run failed for want of a model, the one end that can be undone.
+func (s *State) retriable() bool {
+	return s.Status == journal.Failed && s.Root().End.Failure.Code == CodeModel
+}
+
+func (s *State) begin(memory *journal.Memory) {
+	s.begun = true
+	if memory != nil {
+		s.memory, s.Values = *memory, memory.State
+		for _, secret := range memory.Masked {
+			s.Masked.Add(secret)
+		}
+	}
+	root := s.Root()
+	if root.Agent.Direct && len(root.Agent.Tools) > 0 {
+		request := llm.Call{ID: "direct", Name: root.Agent.Tools[0].Name, Arguments: string(s.Start.Input)}
+		message := llm.Message{Role: llm.RoleAssistant, Calls: []llm.Call{request}}
+		s.learnReply(root.Agent, &message)
+		s.openConversation(root, nil, message)
+		s.openCall(root, request)
+		root.phase = phaseReplied
+		return
+	}
+	s.openConversation(root, s.memory.Messages, llm.Message{Role: llm.RoleUser, Text: s.Prompt(), Media: s.Start.Media})
+}
+
+// Prompt returns the run's input as text.
+func (s *State) Prompt() string {
+	if s.Start.Input != nil {
+		return string(s.Start.Input)
+	}
+	return s.Start.Prompt
+}
+
+// applyFork moves each unfinished thread and call to the new definition, and takes back every approval.
+func (s *State) applyFork(b *journal.Fork) error {
+	before := s.Start.Spec
+	if err := s.adopt(b.Start); err != nil {
+		return err
+	}
+	s.Fork, s.canceling, s.sending = b, false, nil
+	spec := s.Start.Spec
+	for _, t := range s.Threads {
+		if t.phase == phaseEnded {
+			if t.Parent == nil {
+				s.applyEnd(t, t.End)
+			}
+			continue
+		}
+		agent := spec.Agent(t.Agent.Name)
+		if t.Agent.Name == before.Root().Name {
+			agent = spec.Root()
+		}
+		if agent == nil {
+			return errOutOfPlace
+		}
+		if t.Parent == nil {
+			t.limits = spec.Root().Limits
+		}
+		changed := !reflect.DeepEqual(agent, t.Agent)
+		if t.Agent = agent; changed && s.begun {
+			s.newPrefix(t)
+		}
+	}
+	for _, c := range s.openCalls() {
+		c.Ask, c.Decision, c.approved, c.write = nil, nil, false, write{}
+		if tool := c.Thread.Agent.Tool(c.Request.Name); tool != nil && c.Tool != nil {
+			c.Agent, c.Tool = c.Thread.Agent, tool
+		}
+	}
+	return nil
+}
+
+// openCalls returns the calls that have no result yet.
+func (s *State) openCalls() (calls []*Call) {
+	for _, t := range s.Threads {
+		for _, c := range t.open {
+			if c.Result == nil {
+				calls = append(calls, c)
+			}
+		}
+	}
+	return calls
+}
