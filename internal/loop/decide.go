@@ -162,3 +162,11 @@ func (s *State) notWaiting(id string) error {
 	}
 	return fmt.Errorf("%w: %.40q; you can %s", ErrNotWaiting, id, strings.Join(waiting, ", or "))
 }
+
+// WireKey returns the idempotency key of the latest attempt that a writing call knows of.
+func (c *Call) WireKey() string {
+	if c.write.last == nil {
+		return c.Key
+	}
+	return ledger.WireKey(c.Key, c.write.last.Entry.Attempt)
+}

@@ -209,3 +209,14 @@ func (t *Thread) charge(spend func(*Spent)) {
 		spend(&t.Spent)
 	}
 }
+
+// Depth counts the subagent calls above a thread.
+func (t *Thread) Depth() (depth int) {
+	for up := t.Up(); up != nil; up = up.Up() {
+		depth++
+	}
+	return depth
+}
+
+// StepCalls returns the calls of the thread's latest reply.
+func (t *Thread) StepCalls() []*Call { return t.open }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/llm"
 )
 
 // A value shorter than this is hidden only where it stands alone, so that a security code of 123 does
@@ -113,4 +114,13 @@ func wordAt(text string, i int) bool {
 	}
 	c := text[i]
 	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+// Message returns m as it may be shown: masked, and without provider state, which cannot be.
+func (s *Set) Message(m llm.Message) llm.Message {
+	m.Text, m.Native, m.Calls = s.Text(m.Text), nil, slices.Clone(m.Calls)
+	for i := range m.Calls {
+		m.Calls[i].Arguments = s.Text(m.Calls[i].Arguments)
+	}
+	return m
 }

@@ -1,0 +1,78 @@
+package estribo
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/loop"
+)
+
+// Decision is a person's word on a call that waits for one.
+type Decision struct {
+	// Call is the [Pending.Call], or the [Outcome.Call] of an unknown effect of a run that has ended.
+	Call    string
+	Verdict Verdict
+	// Text is the answer to a question, or the reason for a denial. The model is given it.
+	Text string
+	// Result is the JSON that the model gets as the result of an effect resolved as done.
+	Result json.RawMessage
+	// By records who decided.
+	By string
+	// Operator says that you have checked the decider's credential as an operator's.
+	Operator bool
+}
+
+// Verdict is the content of a [Decision].
+type Verdict string
+
+// The verdicts. Only an operator may resolve.
+const (
+	Approve        Verdict = "approve"
+	Deny           Verdict = "deny"
+	Answer         Verdict = "answer"
+	ResolveDone    Verdict = "done"
+	ResolveNotDone Verdict = "not_done"
+)
+
+// Decide records a decision and returns the run, which [Runner.Resume] then takes on. An approval is good
+// for that one call with those arguments. If the call has been decided already, or its wait has expired, the
+// decision has no effect and the error is [ErrDecided].
+func (r *Runner) Decide(ctx context.Context, ref Ref, d Decision) (*Run, error) {
+	s, err := decide(ctx, engine.Of(r), ref.internal(), d)
+	return runOf(s), err
+}
+
+func decide(ctx context.Context, e *engine.Engine, ref journal.Ref, d Decision) (*loop.State, error) {
+	by := jsonx.ValidText(d.By)
+	rule := func(ruling journal.Ruling) (*loop.State, error) {
+		return e.Decide(ctx, ref, journal.Decision{Call: d.Call, Ruling: ruling, Text: jsonx.ValidText(d.Text), By: by}, d.Operator)
+	}
+	switch {
+	case len(d.Text)+len(d.Result) > engine.MaxPromptBytes:
+		return nil, engine.Invalid("the decision is over the limit of 4 MB")
+	case len(d.Result) > 0 && d.Verdict != ResolveDone:
+		return nil, engine.Invalid("a result goes only with an effect resolved as done")
+	case d.Verdict == Approve:
+		return rule(journal.Approved)
+	case d.Verdict == Deny:
+		return rule(journal.Denied)
+	case d.Verdict == Answer && strings.TrimSpace(d.Text) == "":
+		return nil, engine.Invalid("the answer is empty; deny the question to go on without one")
+	case d.Verdict == Answer:
+		return rule(journal.Answered)
+	case d.Verdict == ResolveNotDone:
+		return e.Resolve(ctx, ref, d.Call, journal.KeyNotDone, "", by, d.Operator)
+	case d.Verdict == ResolveDone:
+		result, err := jsonx.Normal(cmp.Or(string(d.Result), `"Done, as an operator has confirmed."`))
+		if err != nil {
+			return nil, engine.Invalid("the result is not valid JSON: %w", err)
+		}
+		return e.Resolve(ctx, ref, d.Call, journal.KeyDone, loop.OutputText(result), by, d.Operator)
+	}
+	return nil, engine.Invalid("the verdict must be %s, %s, %s, %s or %s, not %.40q", Approve, Deny, Answer, ResolveDone, ResolveNotDone, d.Verdict)
+}

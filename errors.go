@@ -1,0 +1,116 @@
+package estribo
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/loop"
+)
+
+// The conditions that a [Runner] reports. Test for them with errors.Is.
+var (
+	// ErrPaused means that the run waits for the decisions in [Run.Pending].
+	ErrPaused = errors.New("the run is paused")
+	// ErrDecided means that a call had been decided already, and that nothing was changed.
+	ErrDecided = loop.ErrDecided
+
+	// ErrInvalid means a fault in a definition or a request, which trying again will not mend. Each of the
+	// errors below comes with it.
+	ErrInvalid = engine.ErrInvalid
+	// ErrNotFound means that the tenant has no run with that id.
+	ErrNotFound = journal.ErrNotFound
+	// ErrConflict means that the id belongs to a run with another agent, input, session or dry-run setting.
+	ErrConflict = engine.ErrConflict
+	// ErrPruned means that the id belongs to a run that ended, and whose records are gone.
+	ErrPruned = engine.ErrPruned
+	// ErrSessionBusy means that the session has a run that must be decided, resumed or canceled first.
+	ErrSessionBusy = journal.ErrSessionBusy
+	// ErrOperator means that only an operator may make the decision.
+	ErrOperator = loop.ErrOperator
+)
+
+// Error is the named reason for which a run ended with no output.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
+// Code names a reason for failing. Later releases may add codes.
+type Code string
+
+// The reasons for which a run fails.
+const (
+	CodeLimit      Code = "limit"       // one of its Limits was reached
+	CodeLoop       Code = "loop"        // the same call and result, or the same error, came again and again
+	CodeOutput     Code = "output"      // the model kept giving an invalid or ungrounded output
+	CodeToolChoice Code = "tool_choice" // the model kept ignoring the tool choice
+	CodeGuardrail  Code = "guardrail"   // a guardrail stopped it
+	CodeRefused    Code = "refused"     // the model or its provider declined
+	CodeTruncated  Code = "truncated"   // a reply ran out of tokens
+	CodeGaveUp     Code = "gave_up"     // the model said that it cannot meet the goal
+	CodeModel      Code = "model"       // the model gave no usable reply; only this failure can be resumed
+	CodeCanceled   Code = "canceled"    // Runner.Cancel ended it
+	CodeTool       Code = "tool"        // a Func that was run directly failed or was refused
+)
+
+// Problem is one fault in a definition. [NewRunner] returns all that it finds, joined.
+type Problem struct {
+	// Agent and Tool say where it is; Tool is empty for the agent's own fields.
+	Agent, Tool string
+	// Field is the setting at fault, by its name in an agent file.
+	Field   string
+	Message string
+}
+
+func (p *Problem) Error() string {
+	var parts []string
+	if p.Agent != "" {
+		parts = append(parts, "agent "+p.Agent)
+	}
+	if p.Tool != "" {
+		parts = append(parts, "tool "+p.Tool)
+	}
+	if p.Field != "" {
+		parts = append(parts, p.Field)
+	}
+	return strings.Join(append(parts, p.Message), ": ")
+}
+
+// Is makes a Problem match [ErrInvalid].
+func (p *Problem) Is(target error) bool { return target == ErrInvalid }
+
+// Feedback is an error whose text is meant for the model. It may be wrapped: the model still sees this
+// text alone. On a writing tool it does not say that nothing happened; [NotDone] does.
+type Feedback string
+
+func (f Feedback) Error() string { return string(f) }
+
+// NotDone marks a writing tool's error as certain: the request was never sent, or was plainly refused. The
+// model is told and may try again. Never use it for a timeout or a dropped connection.
+func NotDone(err error) error {
+	if err == nil {
+		return nil
+	}
+	return notDone{err}
+}
+
+type notDone struct{ error }
+
+func (e notDone) Unwrap() error { return e.error }
+
+// Question is an error by which a tool, having done nothing yet, pauses the run to ask a person. Once it is
+// answered the tool is called again, with [Call.Answer].
+type Question struct {
+	Text string `json:"text"`
+	// Schema, if set, is the JSON Schema that the answer must meet.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// State comes back to the tool in [Call.Question]. It is shown to nobody.
+	State string `json:"-"`
+}
+
+func (q *Question) Error() string { return "the tool asks: " + q.Text }

@@ -1,0 +1,175 @@
+package estribo
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/llm"
+)
+
+// Event is one thing that happened in a run, with sensitive values masked. Its kind says which fields are
+// set. Later releases may add kinds.
+type Event struct {
+	Kind   EventKind `json:"kind"`
+	Run    string    `json:"run"`
+	Tenant string    `json:"tenant"`
+	// Seq and Part order a run's events, and are the same each time that they are read. Both are zero on an
+	// EventText, which is never stored.
+	Seq   int       `json:"seq,omitempty"`
+	Part  int       `json:"part,omitempty"`
+	At    time.Time `json:"at,omitzero"`
+	Agent string    `json:"agent"`
+	// Thread is 0 for the root agent, and a number of its own for each subagent call.
+	Thread int `json:"thread,omitempty"`
+	// Depth counts the subagent calls above the thread.
+	Depth int    `json:"depth,omitempty"`
+	Step  int    `json:"step,omitempty"`
+	Call  string `json:"call,omitempty"`
+	Tool  string `json:"tool,omitempty"`
+	Text  string `json:"text,omitempty"`
+	// Detail is one word that qualifies the kind.
+	Detail  string    `json:"detail,omitempty"`
+	IsError bool      `json:"is_error,omitempty"`
+	Usage   llm.Usage `json:"usage,omitzero"`
+	// By is who decided.
+	By string `json:"by,omitempty"`
+}
+
+// EventKind says what an [Event] reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventStatus    EventKind = "status"    // Detail is the run's new Status; Text says why it failed
+	EventStep      EventKind = "step"      // a model call begins
+	EventText      EventKind = "text"      // Text is a piece of a reply that is still arriving
+	EventReply     EventKind = "reply"     // Text and Usage; Detail is the llm.Stop
+	EventCall      EventKind = "call"      // a call passed its checks; Text is its arguments
+	EventRefused   EventKind = "refused"   // a call or reply did not; Detail is the rule, Text what the model is told
+	EventResult    EventKind = "result"    // Text is the start of a call's result; Detail is a rule such as "repeat"
+	EventEffect    EventKind = "effect"    // Detail is "sent", or the OutcomeState
+	EventPending   EventKind = "pending"   // Detail is the PendingKind; Text is the question or the reason
+	EventDecided   EventKind = "decided"   // Detail is "approved", "denied", "answered" or "expired"
+	EventCompacted EventKind = "compacted" // old turns were put aside to fit the context
+	EventHandoff   EventKind = "handoff"   // Agent has taken over
+)
+
+// maxEventText keeps a large result out of every stream that follows the run.
+const maxEventText = 4096
+
+// Events yields a run's events from its beginning, and then as they happen, until the run is paused or has
+// ended. Text arrives live only from runs that this Runner drives, and not from agents with sensitive
+// fields. Leaving the range never stops the run.
+func (r *Runner) Events(ctx context.Context, ref Ref) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		err := engine.Of(r).Follow(ctx, ref.internal(), func(s *loop.State, record journal.Record) bool {
+			for _, event := range eventsOf(s, record) {
+				if !yield(event, nil) {
+					return false
+				}
+			}
+			return true
+		}, func(delta engine.Delta) bool { return yield(textEvent(delta), nil) })
+		if err != nil {
+			yield(Event{}, err)
+		}
+	}
+}
+
+func publishTo(e *engine.Engine, onEvent func(Event)) {
+	e.OnText = func(delta engine.Delta) { onEvent(textEvent(delta)) }
+	e.Applied = func(s *loop.State, record journal.Record) func() {
+		events := eventsOf(s, record)
+		return func() {
+			for _, event := range events {
+				onEvent(event)
+			}
+		}
+	}
+}
+
+func textEvent(d engine.Delta) Event {
+	return Event{Kind: EventText, Run: d.Run.ID, Tenant: d.Run.Tenant, Agent: d.Agent, Thread: d.Thread, Depth: d.Depth, Step: d.Step, Text: d.Text}
+}
+
+// eventsOf describes a record, given the state just after it.
+func eventsOf(s *loop.State, record journal.Record) []Event {
+	t := s.Threads[record.Thread]
+	events := describe(s, t, record.Body)
+	for i := range events {
+		e := &events[i]
+		e.Run, e.Tenant, e.Seq, e.Part, e.At = s.Start.ID, s.Start.Tenant, s.Records, i, record.At.UTC()
+		e.Agent, e.Thread, e.Depth, e.Step, e.Text = t.Agent.Name, t.ID, t.Depth(), t.Step, s.Masked.Text(e.Text)
+		if c := s.Call(e.Call); c != nil {
+			e.Tool, e.Step = c.Request.Name, c.Step
+		}
+		if e.Kind == EventResult {
+			e.Text = jsonx.Clip(e.Text, maxEventText)
+		}
+	}
+	return events
+}
+
+func describe(s *loop.State, t *loop.Thread, body journal.Body) []Event {
+	switch b := body.(type) {
+	case *journal.Start, *journal.Fork, *journal.Resume, *journal.Suspend, *journal.Pause:
+		return []Event{{Kind: EventStatus, Detail: string(s.Status)}}
+	case *journal.End:
+		if t.Parent == nil && b.Failure != nil {
+			return []Event{{Kind: EventStatus, Detail: string(s.Status), IsError: true, Text: b.Failure.Code + ": " + b.Failure.Message}}
+		} else if t.Parent == nil {
+			return []Event{{Kind: EventStatus, Detail: string(s.Status)}}
+		}
+	case *journal.Step:
+		return []Event{{Kind: EventStep}}
+	case *journal.Reply:
+		return []Event{{Kind: EventReply, Text: b.Message.Text, Detail: string(b.Stop), Usage: b.Usage}}
+	case *journal.Check:
+		events := make([]Event, len(b.Calls))
+		for i, c := range t.StepCalls() {
+			events[i] = Event{Kind: EventCall, Call: c.ID, Text: c.Arguments}
+			if refusal := b.Calls[i].Refusal; refusal != nil {
+				events[i] = Event{Kind: EventRefused, Call: c.ID, Detail: refusal.Rule, Text: refusal.Text, IsError: true}
+			}
+		}
+		return events
+	case *journal.Mistake:
+		return []Event{{Kind: EventRefused, Detail: b.Rule, Text: b.Text, IsError: true}}
+	case *journal.Result:
+		return []Event{{Kind: EventResult, Call: b.Call, Text: b.Text, Detail: b.Rule, IsError: b.IsError}}
+	case *journal.Effect:
+		return describeEffect(b)
+	case *journal.Ask:
+		event := Event{Kind: EventPending, Call: b.Call, Detail: string(b.For), Text: b.Reason}
+		if b.Question != nil {
+			event.Text = b.Question.Text
+		}
+		return []Event{event}
+	case *journal.Decision:
+		return []Event{{Kind: EventDecided, Call: b.Call, Detail: string(b.Ruling), Text: b.Text, By: b.By}}
+	case *journal.Compact:
+		return []Event{{Kind: EventCompacted}}
+	case *journal.Handoff:
+		return []Event{{Kind: EventHandoff}}
+	}
+	return nil
+}
+
+func describeEffect(b *journal.Effect) []Event {
+	event := Event{Kind: EventEffect, Call: b.Call, Detail: string(cmp.Or(b.Entry.State, journal.KeyNotDone)), Text: b.Feedback, By: b.By}
+	switch {
+	case b.Op == journal.OpRead:
+		return nil
+	case b.Op == journal.OpIntent:
+		event.Detail = "sent"
+	case b.Entry.State.Open():
+		event.Detail = string(OutcomeUnknown)
+	}
+	return []Event{event}
+}

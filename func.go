@@ -1,0 +1,100 @@
+package estribo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/ledger"
+)
+
+// This file adapts a Func's typed functions to the engine.
+
+func (f *Func[In, Out]) code() *engine.Tool {
+	tool := &engine.Tool{Run: func(ctx context.Context, c *engine.Call) engine.Outcome {
+		return invoke(ctx, c, f.Run)
+	}}
+	if f.Destination != "" {
+		tool.Destination = ledger.Hash(f.Destination)
+	}
+	if f.Reconcile != nil {
+		tool.Reconcile = f.reconcile
+	}
+	return tool
+}
+
+func (f *Func[In, Out]) reconcile(ctx context.Context, c *engine.Call) engine.Outcome {
+	absent := false
+	outcome := invoke(ctx, c, func(ctx context.Context, in In) (Out, error) {
+		out, done, err := f.Reconcile(ctx, in)
+		absent = err == nil && !done
+		return out, err
+	})
+	switch {
+	case absent:
+		return engine.Outcome{State: journal.KeyNotDone}
+	case outcome.State != journal.KeyDone:
+		// A check that failed, however certainly, says nothing about the effect.
+		outcome.State, outcome.Question = journal.KeyUnknown, nil
+	}
+	return outcome
+}
+
+func invoke[In, Out any](ctx context.Context, c *engine.Call, run func(context.Context, In) (Out, error)) engine.Outcome {
+	ctx, call := withCall(ctx, c)
+	var in In
+	if err := json.Unmarshal(call.Arguments, &in); err != nil {
+		return engine.Outcome{State: journal.KeyNotDone, Feedback: "The arguments could not be read: " + decodeProblem(err)}
+	}
+	out, err := run(ctx, in)
+	if err != nil {
+		return failed(err)
+	}
+	outcome := engine.Outcome{State: journal.KeyDone, Values: call.state.changes()}
+	switch out := any(out).(type) {
+	case string:
+		outcome.Text = out
+	case json.RawMessage:
+		outcome.Text = string(out)
+	case Content:
+		outcome.Text, outcome.Media = out.Text, out.Media
+	default:
+		text, err := journal.Marshal(out)
+		if outcome.Text = string(text); err != nil {
+			outcome.Text, outcome.Err = "The call succeeded, but its result could not be encoded.", err
+		}
+	}
+	return outcome
+}
+
+func failed(err error) engine.Outcome {
+	if question, ok := errors.AsType[*Question](err); ok {
+		asked := &journal.Question{Text: jsonx.ValidText(question.Text), State: question.State}
+		if schema, err := jsonx.Normal(string(question.Schema)); err == nil {
+			asked.Schema = json.RawMessage(schema)
+		}
+		return engine.Outcome{State: journal.KeyNotDone, Question: asked}
+	}
+	outcome := engine.Outcome{State: journal.KeyUnknown, Feedback: "the tool failed with an internal error", Err: err}
+	if _, certain := errors.AsType[notDone](err); certain {
+		outcome.State = journal.KeyNotDone
+	}
+	if feedback, ok := errors.AsType[Feedback](err); ok {
+		if outcome.Feedback = string(feedback); err.Error() == outcome.Feedback {
+			outcome.Err = nil // the journal has all there is to know
+		}
+	}
+	return outcome
+}
+
+// decodeProblem words a failure to decode valid JSON without naming Go types to the model.
+func decodeProblem(err error) string {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("%s: the %s is out of range or of the wrong type", mismatch.Field, jsonx.Clip(mismatch.Value, 60))
+	}
+	return jsonx.Clip(jsonx.ValidText(err.Error()), 300)
+}

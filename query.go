@@ -1,0 +1,96 @@
+package estribo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/llm"
+)
+
+// Get returns a run as it stands. The error is nil for any run that exists, whatever its status.
+func (r *Runner) Get(ctx context.Context, ref Ref) (*Run, error) {
+	s, err := engine.Of(r).State(ctx, ref.internal())
+	return runOf(s), err
+}
+
+// Messages returns the root agent's whole conversation, whatever has been compacted, with sensitive values
+// masked and without the provider's opaque state.
+func (r *Runner) Messages(ctx context.Context, ref Ref) ([]llm.Message, error) {
+	s, err := engine.Of(r).State(ctx, ref.internal())
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]llm.Message, len(s.Root().Messages))
+	for i, m := range s.Root().Messages {
+		messages[i] = s.Masked.Message(m)
+	}
+	return messages, nil
+}
+
+// Query selects one tenant's runs. Its other zero fields select all of them.
+type Query struct {
+	Tenant         string
+	Statuses       []Status
+	Agent, Session string
+	// After is the id of the last run of the page before.
+	After string
+	// Limit is the size of a page. The default is 100.
+	Limit int
+}
+
+// List returns runs, newest first. They lack Output, Pending and Effects, and their Error has only its
+// code: [Runner.Get] has the rest.
+func (r *Runner) List(ctx context.Context, q Query) ([]*Run, error) {
+	store := engine.Of(r).Store
+	query := journal.Query{Tenant: tenantOf(q.Tenant), Agent: q.Agent, Session: q.Session, Limit: cmp.Or(max(q.Limit, 0), 100)}
+	for _, status := range q.Statuses {
+		switch status {
+		case StatusQueued, StatusRunning, StatusPaused, StatusDone, StatusFailed, StatusCanceled:
+			query.Statuses = append(query.Statuses, journal.Status(status))
+		default:
+			return nil, engine.Invalid("the status must be queued, running, paused, done, failed or canceled, not %.40q", status)
+		}
+	}
+	if q.After != "" {
+		last, err := store.Summary(ctx, journal.Ref{Tenant: query.Tenant, ID: q.After})
+		if errors.Is(err, ErrNotFound) {
+			return nil, engine.Invalid("cannot list after %.80q: %w", q.After, err)
+		} else if err != nil {
+			return nil, err
+		}
+		query.After = last.Cursor()
+	}
+	summaries, err := store.List(ctx, query)
+	runs := make([]*Run, len(summaries))
+	for i, summary := range summaries {
+		if runs[i] = summaryRun(summary); summary.Code != "" {
+			runs[i].Error = &Error{Code: Code(summary.Code)}
+		}
+	}
+	return runs, err
+}
+
+// Prune drops the records of a tenant's runs that ended before a time, and returns how many. It keeps
+// unfinished runs, runs with an unknown effect, sessions, and every key but the settled, run-scoped ones.
+// Each pruned id stays taken, so that a job delivered again gets [ErrPruned] and not a new run.
+func (r *Runner) Prune(ctx context.Context, tenant string, before time.Time) (int, error) {
+	return engine.Of(r).Store.Prune(ctx, tenantOf(tenant), journal.TimeOf(before))
+}
+
+// DeleteSession drops a session's conversation and state, and prunes its runs. Its keys stay, without their
+// arguments or results, so that nothing is done twice. It fails with [ErrSessionBusy] until every run of the
+// session has ended.
+func (r *Runner) DeleteSession(ctx context.Context, tenant, session string) error {
+	if session == "" {
+		return engine.Invalid("name the session to delete")
+	}
+	err := engine.Of(r).Store.DeleteSession(ctx, tenantOf(tenant), session)
+	if errors.Is(err, ErrSessionBusy) {
+		return engine.Invalid("%w; finish or cancel it, then delete %q", err, session)
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+package estribo
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/llm"
+)
+
+// Run is a run as it stands. Its JSON is what the commands and the server print.
+type Run struct {
+	ID      string `json:"id"`
+	Agent   string `json:"agent"`
+	Tenant  string `json:"tenant"`
+	Session string `json:"session,omitempty"`
+	DryRun  bool   `json:"dry_run"`
+	Status  Status `json:"status"`
+	// Output is set once the run is done: a JSON string for text. It is the caller's answer, so it is not
+	// masked.
+	Output json.RawMessage `json:"output,omitempty"`
+	// Steps, Usage, CostUSD and Effects include subagents.
+	Steps   int       `json:"steps"`
+	Usage   llm.Usage `json:"usage"`
+	CostUSD float64   `json:"cost_usd,omitempty"`
+	// Error is set once the run has failed or been canceled.
+	Error   *Error    `json:"error,omitempty"`
+	Pending []Pending `json:"pending"`
+	// Effects has one entry for each key.
+	Effects []Outcome `json:"effects"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+}
+
+// Ref returns the run's name.
+func (r *Run) Ref() Ref { return Ref{Tenant: r.Tenant, ID: r.ID} }
+
+// Status is where a run stands.
+type Status string
+
+// The statuses of a run.
+const (
+	StatusQueued   Status = "queued"  // new, interrupted or decided: ready to be resumed
+	StatusRunning  Status = "running" // under an owner, or left by one that crashed
+	StatusPaused   Status = "paused"
+	StatusDone     Status = "done"
+	StatusFailed   Status = "failed"
+	StatusCanceled Status = "canceled"
+)
+
+// Pending is a call that waits for a person, in the run or any of its subagents.
+type Pending struct {
+	Call  string      `json:"call"`
+	Kind  PendingKind `json:"kind"`
+	Agent string      `json:"agent"`
+	Tool  string      `json:"tool"`
+	// Arguments are exactly those that an approved call is sent with. Only an approval shows sensitive ones.
+	Arguments json.RawMessage `json:"arguments"`
+	// Operator says that only an operator may decide.
+	Operator bool      `json:"operator,omitempty"`
+	Question *Question `json:"question,omitempty"`
+	// Reason says why an outcome is in doubt, and IdempotencyKey is what to look for in the backend.
+	Reason         string    `json:"reason,omitempty"`
+	IdempotencyKey string    `json:"idempotency_key,omitempty"`
+	Expires        time.Time `json:"expires,omitzero"`
+}
+
+// PendingKind is what a call waits for.
+type PendingKind string
+
+// The things that a call can wait for.
+const (
+	PendingApproval PendingKind = "approval" // Approve or Deny
+	PendingQuestion PendingKind = "question" // Answer or Deny
+	PendingInDoubt  PendingKind = "in_doubt" // ResolveDone or ResolveNotDone
+)
+
+// Outcome is what a run knows of one effect.
+type Outcome struct {
+	Tool  string       `json:"tool"`
+	Key   string       `json:"key"`
+	State OutcomeState `json:"state"`
+	Call  string       `json:"call"`
+	// Arguments are masked.
+	Arguments json.RawMessage `json:"arguments"`
+	// Repeat says that the effect had been done before this run came to it.
+	Repeat bool `json:"repeat,omitempty"`
+}
+
+// OutcomeState says whether an effect happened.
+type OutcomeState string
+
+// The states of an effect.
+const (
+	OutcomeDone      OutcomeState = "done"
+	OutcomeNotDone   OutcomeState = "not_done"
+	OutcomeUnknown   OutcomeState = "unknown"
+	OutcomeSimulated OutcomeState = "simulated" // in a dry run
+)
+
+func runOf(s *loop.State) *Run {
+	if s == nil {
+		return nil
+	}
+	run := summaryRun(s.Summary())
+	if end := s.Root().End; end != nil {
+		run.Output, run.Error = list(end.Output), errorOf(s, end.Failure)
+	}
+	for _, c := range s.Pending() {
+		run.Pending = append(run.Pending, pendingOf(s, c))
+	}
+	for _, e := range s.Effects {
+		run.Effects = append(run.Effects, Outcome{
+			Tool: e.Call.Tool.Name, Key: e.Call.Key, State: OutcomeState(e.State), Call: e.Call.ID,
+			Arguments: json.RawMessage(s.Masked.JSON(e.Call.Arguments)), Repeat: e.Repeat,
+		})
+	}
+	return run
+}
+
+func summaryRun(s journal.Summary) *Run {
+	return &Run{
+		ID: s.ID, Agent: s.Agent, Tenant: s.Tenant, Session: s.Session, DryRun: s.DryRun, Status: Status(s.Status),
+		Steps: s.Steps, Usage: s.Usage, CostUSD: s.CostUSD, Created: s.Created.UTC(), Updated: s.Updated.UTC(),
+		Pending: []Pending{}, Effects: []Outcome{},
+	}
+}
+
+func errorOf(s *loop.State, failure *journal.Failure) *Error {
+	if failure == nil {
+		return nil
+	}
+	return &Error{Code: Code(failure.Code), Message: s.Masked.Text(failure.Message)}
+}
+
+func pendingOf(s *loop.State, c *loop.Call) Pending {
+	p := Pending{
+		Call: c.ID, Kind: PendingKind(c.Ask.For), Agent: c.Agent.Name, Tool: c.Tool.Name, Arguments: json.RawMessage(c.Arguments),
+		Operator: c.Ask.Operator, Reason: s.Masked.Text(c.Ask.Reason), Expires: c.Expires().UTC(),
+	}
+	if p.Kind != PendingApproval {
+		p.Arguments = json.RawMessage(s.Masked.JSON(c.Arguments))
+	}
+	if p.Kind == PendingInDoubt {
+		p.IdempotencyKey = c.WireKey()
+	}
+	if q := c.Ask.Question; q != nil {
+		p.Question = &Question{Text: s.Masked.Text(q.Text), Schema: q.Schema}
+	}
+	return p
+}
+
+// driven turns the end of a drive into the error that its caller expects.
+func driven(s *loop.State, err error) (*Run, error) {
+	run := runOf(s)
+	switch {
+	case err != nil:
+	case run.Error != nil:
+		err = run.Error
+	case len(run.Pending) > 0:
+		first := run.Pending[0]
+		err = fmt.Errorf("%w: call %s (%s) of run %s is pending: %s", ErrPaused, first.Call, first.Tool, run.ID, first.Kind)
+	}
+	return run, err
+}

@@ -1,0 +1,150 @@
+package estribo
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/estribo-go/estribo/llm"
+)
+
+// Tool is something that an agent can call: a [*Func], another [*Agent], a [Handoff] or a [Builtin].
+type Tool interface {
+	addTo(*agentBuilder)
+}
+
+// Toolset is a source of tools that are not known until it is asked, such as an MCP server.
+type Toolset interface {
+	Tools(ctx context.Context) ([]Tool, error)
+}
+
+// Func is a tool that calls a Go function. The model's arguments are validated against the schema of In,
+// which must be a struct or a map. The model gets an Out as JSON, a string or a json.RawMessage as it is,
+// and a [Content] with its images.
+type Func[In, Out any] struct {
+	// Name is made of letters, digits, _, - and dots.
+	Name string
+	// Description tells the model what the tool does, and when to use it and when not.
+	Description string
+	// Effect must be set.
+	Effect Effect
+	// Run does the work, and should return when ctx ends. [CallFrom] gives it the idempotency key and the
+	// caller. The model sees the text of an error only if that is a [Feedback]; the rest goes to the log.
+	//
+	// For a writing tool, every error means that the outcome is unknown, unless [NotDone] marks it.
+	Run func(ctx context.Context, in In) (Out, error)
+	// Input replaces the schema inferred from In. With an In of json.RawMessage it is the only schema.
+	Input Schema
+	// Timeout bounds a call. The default is 30 seconds.
+	Timeout time.Duration
+
+	// Grounded lists the arguments that must have come from a tool.
+	Grounded []Grounded
+	// Requires names the tools that must have succeeded at an earlier step of the run.
+	Requires []string
+	// Final makes the tool's successful result the agent's output.
+	Final bool
+	// MaxCalls bounds the calls in a run, over all the agents that share the tool. Zero means no bound.
+	MaxCalls int
+	// Scopes hides the tool from, and refuses it to, a [Caller] who lacks any of them.
+	Scopes []string
+	// Pins fixes arguments by name. The model neither sees them nor can set them. They are in the journal,
+	// so they are no place for a credential.
+	Pins map[string]Pin
+	// Sensitive lists paths in the arguments and the result whose values are masked wherever the run is
+	// shown, except to whoever must approve the call.
+	Sensitive []string
+
+	// The remaining fields are for writing tools.
+
+	// Approval says who must allow each call. The default is ApproveAlways for a Destructive tool, and
+	// ApproveNever for the others.
+	Approval Approval
+	// Key names the required arguments that identify the effect. Empty means all the arguments, so that a
+	// call with any of them changed is a new effect.
+	Key []string
+	// KeyScope says how widely a key is done only once. The default is the run.
+	KeyScope KeyScope
+	// KeyName stands in for Name in keys, so that a renamed tool keeps them.
+	KeyName string
+	// Repeatable makes every call a new effect, for tools where twice means twice.
+	Repeatable bool
+	// Idempotent promises that the backend acts only once on a [Call.IdempotencyKey], for 24 hours. A call
+	// of unknown outcome is then sent again. If the promise is false, effects can double.
+	Idempotent bool
+	// Reconcile asks the backend whether an effect of unknown outcome happened, and for its result if so.
+	Reconcile func(ctx context.Context, in In) (result Out, done bool, err error)
+	// Settle is the longest that a request can take to land after its timeout. Reconcile's "not done" counts
+	// only after that; with no Settle it never does, and an operator decides.
+	Settle time.Duration
+	// ReconcileBefore also asks Reconcile before the first send.
+	ReconcileBefore bool
+	// Destination says where calls go, such as a base URL. Only its hash is stored. A call is never sent
+	// again, or reconciled, once that has changed.
+	Destination string
+	// DryRunResult is the JSON that stands in for the result in a dry run.
+	DryRunResult json.RawMessage
+}
+
+// Effect says what calling a tool does to the world.
+type Effect string
+
+// The effects. There is no default.
+const (
+	ReadOnly    Effect = "read_only"
+	Write       Effect = "write"
+	Destructive Effect = "destructive" // a write that is hard to undo, such as a charge
+)
+
+// Approval says who must allow a call.
+type Approval string
+
+// The kinds of approval.
+const (
+	ApproveNever    Approval = "never"
+	ApproveAlways   Approval = "always"   // the run's caller
+	ApproveOperator Approval = "operator" // an operator, so that customers cannot approve their own refunds
+)
+
+// KeyScope says among which runs a key is done only once.
+type KeyScope string
+
+// The scopes of a key.
+const (
+	ScopeRun     KeyScope = "run"
+	ScopeSession KeyScope = "session"
+	ScopeTenant  KeyScope = "tenant"
+)
+
+// Pin is the value of a fixed argument. Set one of its fields.
+type Pin struct {
+	// Value is a JSON value.
+	Value json.RawMessage
+	// Caller takes a string from the run: "tenant", "session", "subject" or "claims.NAME".
+	Caller string
+}
+
+// Content is a tool's result with images.
+type Content struct {
+	Text  string
+	Media []llm.Media
+}
+
+// Handoff is a tool, named transfer_to_NAME, that passes the run to another agent with its history, budget
+// and ledger. Both agents must have the same output type.
+type Handoff struct {
+	// To is an [*Agent].
+	To Definition
+}
+
+// Builtin is a tool that needs no code.
+type Builtin string
+
+// The built-in tools that an agent can be given.
+const (
+	// AskUser pauses the run with a question, until [Runner.Decide] answers it.
+	AskUser Builtin = "ask_user"
+	// WebSearch is the provider's hosted search. It runs on the provider's side, where no guardrail sees it,
+	// and its results ground nothing.
+	WebSearch Builtin = "web_search"
+)
