@@ -15,7 +15,7 @@ import (
 const connectTimeout = 10 * time.Second
 
 var errURL = errors.New("the Postgres URL is not valid; write it as postgres://user:password@host:5432/database, " +
-	"and percent-encode any of @ / ? # % and spaces in its parts")
+	"and percent-encode any of @ / ? # % & and spaces in its parts")
 
 // parseURL returns errors that quote no part of the password, wherever a typing mistake has put it.
 func parseURL(text string) (*pgxpool.Config, error) {
@@ -23,15 +23,15 @@ func parseURL(text string) (*pgxpool.Config, error) {
 	if err != nil || !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
 		return nil, errURL
 	}
-	// After a bare / ? or # in a password, its pieces would be taken for a port or a database, and shown.
+	// After a bare @ / ? or # in a password, its pieces would be taken for a host or a database, and shown.
 	rest := strings.TrimPrefix(text, u.Scheme+"://")
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 && strings.Contains(rest[end:], "@") {
+	if end := strings.IndexAny(rest, "@/?#"); end >= 0 && strings.Contains(rest[end+1:], "@") {
 		return nil, errURL
 	}
 	config, err := pgxpool.ParseConfig(text)
 	if err != nil {
-		// The driver's message is "cannot parse `URL`: REASON".
-		if i := strings.LastIndex(err.Error(), "`: "); i >= 0 {
+		// The driver's message is "cannot parse `URL`: REASON". A reason of syntax quotes the URL too.
+		if i := strings.LastIndex(err.Error(), "`: "); i >= 0 && !strings.Contains(err.Error(), "parse as URL") {
 			return nil, errors.New("the Postgres URL is not valid: " + err.Error()[i+len("`: "):])
 		}
 		return nil, errURL

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -30,9 +31,13 @@ type (
 // lockPatience is how long a connection waits for another process's transaction.
 const lockPatience = 30 * time.Second
 
+// maxMemory is address space, of which a connection touches only what it needs. It leaves room for several
+// copies of the largest commit: the driver panics when it runs out.
+const maxMemory = min(1<<31, math.MaxInt>>3+1)
+
 // connect opens the file. Waits for a lock are cut short once hurry returns true.
-func connect(uri string, flags sqlite3.OpenFlag, hurry func() bool) (*conn, error) {
-	db, err := sqlite3.OpenFlags(uri, flags|sqlite3.OPEN_URI)
+func connect(uri string, hurry func() bool) (*conn, error) {
+	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri)
 	if err != nil {
 		return nil, err
 	}

@@ -14,13 +14,16 @@ var (
 	errForeign   = errors.New("the file is a SQLite database but not an Estribo store, and was left as it is; name another file for the store")
 )
 
-func diskFull(err error) bool {
-	return isAny(err, sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG)
+func diskFull(err error) bool { return isAny(err, sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT) }
+
+// writeRefused covers the failures for which the driver may have lost the system's reason.
+func writeRefused(err error) bool {
+	return isAny(err, sqlite3.IOERR_WRITE, sqlite3.IOERR_SHMSIZE, sqlite3.IOERR_TRUNCATE)
 }
 
 func readOnly(err error) bool { return isAny(err, sqlite3.READONLY, fs.ErrPermission, syscall.EROFS) }
 
-func unwritable(err error) bool { return diskFull(err) || readOnly(err) }
+func unwritable(err error) bool { return diskFull(err) || writeRefused(err) || readOnly(err) }
 
 func isAny(err error, targets ...error) bool {
 	for _, target := range targets {
@@ -36,6 +39,8 @@ func explain(err error) error {
 	switch {
 	case diskFull(err):
 		return fmt.Errorf("the disk is full, or a quota is reached; free some space and try again: %w", err)
+	case writeRefused(err):
+		return fmt.Errorf("the disk is full, a quota or file size limit is reached, or the device is failing; check them and try again: %w", err)
 	case readOnly(err):
 		return fmt.Errorf("it is read-only or closed to this user; give access to the file and its folder, or name another store: %w", err)
 	case errors.Is(err, sqlite3.BUSY):

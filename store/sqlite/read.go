@@ -92,7 +92,7 @@ func (b *backend) Session(ctx context.Context, tenant, id string) (journal.Sessi
 func (b *backend) List(ctx context.Context, q journal.Query) ([]journal.Summary, error) {
 	clauses, params := rows.Dialect{
 		Text:     func(s string) any { return s },
-		Position: func(column, needle string) string { return "instr(CAST(" + column + " AS BLOB), " + needle + ")" },
+		Position: func(column, needle string) string { return "position(" + column + ", " + needle + ")" },
 	}.Listing(q)
 	return decodeRows[journal.Summary](ctx, b, "SELECT summary FROM runs INDEXED BY "+indexFor(q)+clauses, params...)
 }

@@ -1,11 +1,13 @@
 package sqlite
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
 
 	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/estribo-go/estribo/store/internal/group"
 )
@@ -27,18 +29,42 @@ func newReaders(open func() (*conn, error)) *readers {
 }
 
 func (b *backend) openReader() (*conn, error) {
-	// A file that this process cannot write has no room for the locks beside it either. Without a log it
-	// is complete, and is read as it stands.
-	writable, query := b.writable.Load(), ""
-	if !writable && !b.file.hasLog() {
-		query = "immutable=1"
+	writable, query := b.writable.Load(), "mode=ro"
+	switch {
+	case writable:
+	case b.file.hasLog():
+		vfs.Register(readOnlyVFSName, readOnlyVFS{vfs.Find("os").(vfs.VFSFilename)})
+		query += "&vfs=" + readOnlyVFSName
+	default:
+		// There may be no room for locks beside the file. Without a log it is complete as it stands.
+		query += "&immutable=1"
 	}
-	c, err := connect(b.file.uri(query), sqlite3.OPEN_READONLY, b.closing.Load)
+	c, err := connect(b.file.uri(query), b.closing.Load)
 	if err != nil {
 		return nil, err
 	}
 	c.disposable = !writable
+	if err := c.db.CreateFunction("position", 2, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, position); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
 	return c, nil
+}
+
+// position is SQLite's instr, on bytes and several times as fast.
+func position(ctx sqlite3.Context, arg ...sqlite3.Value) {
+	ctx.ResultInt(bytes.Index(arg[0].RawBlob(), arg[1].RawBlob()) + 1)
+}
+
+// readOnlyVFS opens the log for reading. The driver asks to write it even on a read-only connection.
+type readOnlyVFS struct{ vfs.VFSFilename }
+
+const readOnlyVFSName = "estribo-read-only"
+
+func (v readOnlyVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+	if flags&vfs.OPEN_WAL != 0 {
+		flags = flags&^(vfs.OPEN_READWRITE|vfs.OPEN_CREATE) | vfs.OPEN_READONLY
+	}
+	return v.VFSFilename.OpenFilename(name, flags)
 }
 
 // use gives do one consistent view of the store.

@@ -94,6 +94,13 @@ func readFrom(f *fixture) {
 	}
 	equal(f, "records from the end", Texts(f, f.b, "r", 6), nil)
 	equal(f, "records past the end", Texts(f, f.b, "r", 60), nil)
+
+	long := make([]string, 1500)
+	for i := range long {
+		long[i] = strconv.Itoa(i)
+	}
+	f.append(Commit("long", 0, long...))
+	equal(f, "a long run from 7", Texts(f, f.b, "long", 7), long[7:])
 }
 
 func fence(f *fixture) {

@@ -27,8 +27,12 @@ type Commit struct {
 // Encoder encodes commits. Its zero value is ready for concurrent use.
 type Encoder struct{ buffers sync.Pool }
 
-// maxPooled keeps one huge tool result from pinning its buffer.
-const maxPooled = 1 << 20
+const (
+	// maxCommit is well within what either database can take in one value.
+	maxCommit = 400 << 20
+	// maxPooled keeps one huge tool result from pinning its buffer.
+	maxPooled = 1 << 20
+)
 
 // Encode encodes c into a single allocation.
 func (e *Encoder) Encode(c *journal.Commit) (*Commit, error) {
@@ -43,6 +47,9 @@ func (e *Encoder) Encode(c *journal.Commit) (*Commit, error) {
 	ends, err := encodeParts(buf, c)
 	if err != nil {
 		return nil, fmt.Errorf("run %q cannot be stored: %w", c.Summary.ID, err)
+	}
+	if buf.Len() > maxCommit {
+		return nil, fmt.Errorf("run %q cannot be stored: one commit has %d MB, and the limit is %d MB", c.Summary.ID, buf.Len()>>20, maxCommit>>20)
 	}
 	data := bytes.Clone(buf.Bytes())
 	if buf.Cap() <= maxPooled {

@@ -4,10 +4,14 @@ package rows
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/estribo-go/estribo/internal/journal"
 )
@@ -30,28 +34,36 @@ func Records(commits [][]byte, from, total int) ([]journal.Record, error) {
 	if from = max(from, 0); from >= total {
 		return nil, nil
 	}
-	index := total
+	var lines [][]byte
 	for _, data := range commits {
-		index -= bytes.Count(data, []byte{'\n'})
+		lines = slices.AppendSeq(lines, bytes.Lines(data))
 	}
-	if index < 0 || index > from {
+	if len(lines) > total || len(lines) < total-from {
 		return nil, fmt.Errorf("%w: it should hold %d records", ErrDamaged, total)
 	}
-	records := make([]journal.Record, 0, total-from)
-	for _, data := range commits {
-		for line := range bytes.Lines(data) {
-			if index++; index <= from {
-				continue
+	lines = lines[len(lines)-(total-from):]
+	records := make([]journal.Record, len(lines))
+	decode := func(start int) (err error) {
+		for i := start; i < min(start+decodeShare, len(lines)); i++ {
+			if records[i], err = decodeRecord(lines[i]); err != nil {
+				return fmt.Errorf("record %d: %w", from+i, err)
 			}
-			record, err := decodeRecord(line)
-			if err != nil {
-				return nil, fmt.Errorf("record %d: %w", index-1, err)
-			}
-			records = append(records, record)
 		}
+		return nil
+	}
+	var others errgroup.Group
+	for start := decodeShare; start < len(lines); start += decodeShare {
+		others.Go(func() error { return decode(start) })
+	}
+	if err := cmp.Or(decode(0), others.Wait()); err != nil {
+		return nil, err
 	}
 	return records, nil
 }
+
+// decodeShare is the number of records that one goroutine decodes. Decoding is most of the time that it
+// takes to resume a long run.
+const decodeShare = 512
 
 func decodeRecord(line []byte) (journal.Record, error) {
 	space := []byte{' '}
