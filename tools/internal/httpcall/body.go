@@ -1,0 +1,116 @@
+package httpcall
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/textfile"
+	"github.com/estribo-go/estribo/llm"
+)
+
+const (
+	maxResult  = 32 << 20
+	maxExcerpt = 2000
+	// excerptRead is well past maxExcerpt, so that a secret that straddles the cut is scrubbed whole.
+	excerptRead = 64 << 10
+)
+
+// result turns a 2xx response into a tool's result. For a write the status is what counts: its effect
+// happened, whatever became of the body.
+func result(res *http.Response, write bool, hide *scrubber) (estribo.Content, error) {
+	content, fault := read(res)
+	switch {
+	case fault != "" && !write:
+		return content, estribo.Feedback("the server's answer " + fault)
+	case fault != "":
+		content.Text = fmt.Sprintf("The call succeeded (%s), but the server's answer %s.", statusLine(res), fault)
+	case content.Text == "":
+		content.Text = fmt.Sprintf("The call succeeded (%s), with an empty answer.", statusLine(res))
+	default:
+		content.Text = hide.result(content.Text)
+	}
+	return content, nil
+}
+
+func read(res *http.Response) (content estribo.Content, fault string) {
+	const tooLarge = "is over the limit of 32 MB"
+	if res.Request != nil && res.Request.Method == http.MethodHead {
+		return content, ""
+	}
+	if res.ContentLength > maxResult {
+		return content, tooLarge
+	}
+	data, err := readUpTo(res, maxResult+1)
+	switch {
+	case len(data) > maxResult:
+		return content, tooLarge
+	case err != nil:
+		return content, "was cut off"
+	}
+	if kind := http.DetectContentType(data); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) && !utf8.Valid(data) {
+		return estribo.Content{Text: "The answer is an image.", Media: []llm.Media{{Type: kind, Data: data}}}, ""
+	}
+	text, ok := decode(data, res.Header.Get("Content-Type"))
+	if !ok {
+		return content, fmt.Sprintf("is neither text nor an image (%d bytes of %s)", len(data), http.DetectContentType(data))
+	}
+	return estribo.Content{Text: text}, ""
+}
+
+// readUpTo also unzips what a server compressed without being asked.
+func readUpTo(res *http.Response, limit int64) ([]byte, error) {
+	var body io.Reader = res.Body
+	if encoding := strings.ToLower(res.Header.Get("Content-Encoding")); encoding == "gzip" || encoding == "x-gzip" {
+		unzipped, err := gzip.NewReader(body)
+		if err == io.EOF {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		body = unzipped
+	}
+	return io.ReadAll(io.LimitReader(body, limit))
+}
+
+// decode returns data as UTF-8. Data that is valid UTF-8 is taken for it, since servers often declare
+// Latin-1 by default and other text is almost never valid by chance.
+func decode(data []byte, contentType string) (string, bool) {
+	if bytes.HasPrefix(data, []byte("%PDF-")) {
+		return "", false
+	}
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return strings.TrimPrefix(string(data), "\ufeff"), true
+	}
+	_, params, _ := mime.ParseMediaType(contentType)
+	marked := bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
+	if encoding, _ := charset.Lookup(params["charset"]); encoding != nil && !marked {
+		text, err := encoding.NewDecoder().Bytes(data)
+		return strings.TrimPrefix(string(text), "\ufeff"), err == nil
+	}
+	text, err := textfile.Decode(data)
+	return string(text), err == nil
+}
+
+// excerpt returns the start of a failure's body.
+func excerpt(res *http.Response, hide *scrubber) string {
+	data, _ := readUpTo(res, excerptRead)
+	if len(data) == excerptRead {
+		data = bytes.ToValidUTF8(data, nil)
+	}
+	text, ok := decode(data, res.Header.Get("Content-Type"))
+	if !ok {
+		return ""
+	}
+	return jsonx.Clip(strings.TrimSpace(hide.failure(text)), maxExcerpt)
+}

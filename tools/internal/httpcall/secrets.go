@@ -1,0 +1,106 @@
+package httpcall
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"html"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/secret"
+)
+
+// Credentials returns what looks like a credential in a URL and headers: the URL's user and password, and
+// the values of headers and query parameters with names such as X-Api-Key or access_token. Give it only
+// what a definition fixes, since a model's page_token is no secret.
+func Credentials(rawURL string, header http.Header) (found []string) {
+	if u, err := url.Parse(rawURL); err == nil {
+		found = userinfo(u)
+		for name, values := range u.Query() {
+			if secret.Named(name) {
+				found = append(found, values...)
+			}
+		}
+	}
+	for name, values := range header {
+		for _, value := range values {
+			if secret.Named(name) {
+				found = append(found, headerParts(value)...)
+			}
+		}
+	}
+	return found
+}
+
+func userinfo(u *url.URL) []string {
+	if u.User == nil {
+		return nil
+	}
+	password, _ := u.User.Password()
+	basic := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
+	if password == "" {
+		return []string{u.User.Username(), basic}
+	}
+	return []string{password, basic}
+}
+
+// headerParts takes the token out of "Bearer TOKEN", and each value out of a list of cookies.
+func headerParts(value string) []string {
+	scheme, token, ok := strings.Cut(value, " ")
+	if ok && !strings.Contains(scheme, "=") {
+		parts := []string{strings.TrimSpace(token)}
+		if pair, err := base64.StdEncoding.DecodeString(parts[0]); err == nil && strings.EqualFold(scheme, "basic") {
+			user, password, _ := strings.Cut(string(pair), ":")
+			parts = append(parts, userinfo(&url.URL{User: url.UserPassword(user, password)})...)
+		}
+		return parts
+	}
+	parts := []string{value}
+	cookies, _ := http.ParseCookie(value)
+	for _, cookie := range cookies {
+		parts = append(parts, cookie.Value)
+	}
+	return parts
+}
+
+type scrubber struct{ secrets []string }
+
+func newScrubber(req Request) *scrubber {
+	secrets := append(slices.Clone(req.Secrets), headerParts(req.Header.Get("Authorization"))...)
+	if u, err := url.Parse(req.URL); err == nil {
+		secrets = append(secrets, userinfo(u)...)
+	}
+	return &scrubber{secrets}
+}
+
+// result spares short secrets, such as a test server's "test", whose removal would garble real data.
+func (s *scrubber) result(text string) string  { return s.scrub(text, 8) }
+func (s *scrubber) failure(text string) string { return s.scrub(text, 4) }
+
+func (s *scrubber) scrub(text string, shortest int) string {
+	var forms []string
+	for _, value := range s.secrets {
+		if len(value) >= shortest {
+			forms = append(forms, spellings(value)...)
+		}
+	}
+	slices.SortFunc(forms, func(a, b string) int { return len(b) - len(a) })
+	for _, form := range slices.Compact(forms) {
+		text = strings.ReplaceAll(text, form, "[redacted]")
+	}
+	return text
+}
+
+// spellings lists the ways in which a server may echo a value.
+func spellings(value string) []string {
+	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	inJSON := unquote(jsonx.Quote(value))
+	htmlSafe, _ := json.Marshal(value)
+	return []string{
+		value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), unquote(string(htmlSafe)),
+		url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
+	}
+}
