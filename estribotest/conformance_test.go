@@ -93,9 +93,9 @@ func TestConformanceOfAnOutsideAdapter(t *testing.T) {
 			err := json.Unmarshal(body, &r)
 			return &llm.Request{Messages: r.Messages, Tools: r.Tools, Choice: r.Choice, Output: r.Output}, err
 		},
-		Write: func(w http.ResponseWriter, reply *llm.Reply) { json.NewEncoder(w).Encode(reply) },
+		Write: func(w http.ResponseWriter, reply *llm.Reply) { _ = json.NewEncoder(w).Encode(reply) },
 		Refuse: func(w http.ResponseWriter, kind llm.ErrorKind, message string) {
-			json.NewEncoder(w).Encode(map[string]llm.Error{"error": {Kind: kind, Message: message}})
+			_ = json.NewEncoder(w).Encode(map[string]llm.Error{"error": {Kind: kind, Message: message}})
 		},
 	})
 }

@@ -3,7 +3,7 @@ package llm_test
 import (
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -33,7 +33,7 @@ func TestConformance(t *testing.T) {
 					Read: f.Read,
 					Write: func(w http.ResponseWriter, reply *llm.Reply) {
 						w.Header().Set("Content-Type", contentType)
-						io.WriteString(w, encode(reply))
+						fmt.Fprint(w, encode(reply))
 					},
 					Refuse: func(w http.ResponseWriter, kind llm.ErrorKind, message string) {
 						w.Header().Set("Retry-After-Ms", "1")
@@ -126,14 +126,14 @@ func (c *talk) record(reply *llm.Reply) {
 	}
 }
 
-// fails takes a step that must fail with an error of a kind, whose text has all of words.
-func (c *talk) fails(kind llm.ErrorKind, words ...string) *llm.Error {
+// fails takes a step that must fail with an error of a kind, and returns its text, which has all of words.
+func (c *talk) fails(kind llm.ErrorKind, words ...string) string {
 	c.tb.Helper()
 	_, err := c.model.Generate(c.tb.Context(), &c.Request)
 	return wantError(c.tb, err, kind, words...)
 }
 
-func wantError(tb testing.TB, err error, kind llm.ErrorKind, words ...string) *llm.Error {
+func wantError(tb testing.TB, err error, kind llm.ErrorKind, words ...string) string {
 	tb.Helper()
 	got, ok := errors.AsType[*llm.Error](err)
 	if !ok || got.Kind != kind {
@@ -144,7 +144,7 @@ func wantError(tb testing.TB, err error, kind llm.ErrorKind, words ...string) *l
 			tb.Errorf("want %q in the error: %v", word, err)
 		}
 	}
-	return got
+	return got.Message
 }
 
 // last returns the body of the last request.

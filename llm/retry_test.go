@@ -3,6 +3,7 @@ package llm_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -105,7 +106,7 @@ func hello() *llm.Request { return &llm.Request{Messages: []llm.Message{user("He
 func TestAStalledStreamIsRetriedOnceAndNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		model := streaming(t, llm.Settings{StallTimeout: time.Minute}, func(ctx context.Context, w io.Writer) {
-			io.WriteString(w, fake.Events(`{"choices":[{"delta":{"content":"Hm"}}]}`))
+			fmt.Fprint(w, fake.Events(`{"choices":[{"delta":{"content":"Hm"}}]}`))
 			<-ctx.Done()
 		})
 		_, err := model.Generate(t.Context(), hello())
@@ -118,9 +119,9 @@ func TestASlowStreamIsNoStallAndAnOpenOneNoWait(t *testing.T) {
 		model := streaming(t, llm.Settings{StallTimeout: time.Minute}, func(ctx context.Context, w io.Writer) {
 			for range 10 {
 				time.Sleep(50 * time.Second)
-				io.WriteString(w, ": still thinking\n\n")
+				fmt.Fprint(w, ": still thinking\n\n")
 			}
-			io.WriteString(w, ok(fake.Chat()).Body)
+			fmt.Fprint(w, ok(fake.Chat()).Body)
 			<-ctx.Done()
 		})
 		start := time.Now()
@@ -144,7 +145,7 @@ func TestTheCapHoldsTwoThousandRuns(t *testing.T) {
 			count(1)
 			time.Sleep(time.Second) // those in the queue wait for longer than the stall timeout
 			count(-1)
-			io.WriteString(w, ok(fake.Chat()).Body)
+			fmt.Fprint(w, ok(fake.Chat()).Body)
 		})
 		var wg sync.WaitGroup
 		for range 2000 {

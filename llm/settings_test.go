@@ -105,7 +105,7 @@ func TestAGatewaysSecretsStayOutOfErrors(t *testing.T) {
 		Headers: map[string]string{"Api-Key": "header-secret"},
 	}
 	c := newTalk(t, "openai", settings, fake.Response{Status: 404, Body: "url-secret query-secret " + strings.Repeat(".", 970) + "header-secret"})
-	if err := c.fails(llm.ErrorNotFound, "https://gateway.invalid/openai/v1/responses"); strings.Contains(err.Message, "secret") || strings.Contains(err.Message, "header") {
+	if err := c.fails(llm.ErrorNotFound, "https://gateway.invalid/openai/v1/responses"); strings.Contains(err, "secret") || strings.Contains(err, "header") {
 		t.Error(err)
 	}
 	sent := c.script.Sent()[0]
@@ -127,7 +127,7 @@ func TestBadSettingsAreNamedBeforeAnyRequest(t *testing.T) {
 		"negative":           {MaxTokens: -1},
 		"one JSON object":    {Extra: []byte(`[1]`)},
 	} {
-		if err := wantError(t, llm.Prepare(t.Context(), newModel(t, "ollama/m", settings)), llm.ErrorConfig, words); strings.Contains(err.Message, "secret") {
+		if err := wantError(t, llm.Prepare(t.Context(), newModel(t, "ollama/m", settings)), llm.ErrorConfig, words); strings.Contains(err, "secret") {
 			t.Error(err)
 		}
 	}

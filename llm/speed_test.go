@@ -97,11 +97,11 @@ func TestTheConnectionIsReused(t *testing.T) {
 				w.Header().Set("Retry-After-Ms", "1")
 				f.Refuse(w, llm.ErrorUnavailable, "busy")
 			case 4:
-				io.WriteString(w, f.Whole(reply))
+				fmt.Fprint(w, f.Whole(reply))
 			default:
-				io.WriteString(w, f.Stream(reply))
+				fmt.Fprint(w, f.Stream(reply))
 				http.NewResponseController(w).Flush()
-				io.WriteString(w, strings.Repeat(": more after the last event\n", 1000))
+				fmt.Fprint(w, strings.Repeat(": more after the last event\n", 1000))
 			}
 		}))
 		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
