@@ -13,7 +13,7 @@ import (
 func (e *Engine) Decide(ctx context.Context, ref journal.Ref, d journal.Decision, operator bool) (*loop.State, error) {
 	var record journal.Record
 	return e.amend(ctx, ref, func(s *loop.State) (err error) {
-		record, err = s.Decide(d, operator, Now())
+		record, err = s.Decide(d, operator, e.now())
 		return err
 	}, func(w *writer) error {
 		if err := w.add(record.Thread, record.Body); err != nil {

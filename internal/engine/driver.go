@@ -169,7 +169,7 @@ func (d *driver) await(ctx context.Context, timer *time.Timer, sending bool) err
 	}
 	var due <-chan time.Time
 	if deadline, ok := d.s.Deadline(); ok {
-		timer.Reset(deadline.Sub(Now()))
+		timer.Reset(deadline.Sub(d.e.now()))
 		due = timer.C
 	}
 	select {

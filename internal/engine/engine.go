@@ -30,6 +30,8 @@ type Engine struct {
 	Applied func(*loop.State, journal.Record) func()
 	// OnText receives the text of replies as it arrives.
 	OnText func(Delta)
+	// Clock, if set, stands in for the system's clock in records, deadlines and backoffs.
+	Clock Clock
 
 	followers followers
 	loadedMu  sync.Mutex

@@ -132,7 +132,7 @@ func (e *Engine) goOn(ctx context.Context, s *loop.State, cancel bool) (*loop.St
 	if s.Start.Origin == journal.OriginImport {
 		return s, errImported
 	}
-	due := func(s *loop.State) bool { return s.CanGoOn(Now()) || cancel && s.CanCancel() }
+	due := func(s *loop.State) bool { return s.CanGoOn(e.now()) || cancel && s.CanCancel() }
 	if !due(s) {
 		return s, nil
 	}

@@ -89,7 +89,7 @@ func (d *driver) read(c *loop.Call) job {
 // write carries out one of a writing call's actions, each of which ends in an exchange with the ledger.
 func (d *driver) write(a loop.Action) job {
 	c, tool := a.Call, d.tool(a.Call)
-	change := d.s.Change(a, tool.Destination, Now())
+	change := d.s.Change(a, tool.Destination, d.e.now())
 	seen, call, ref, timeout := change.Seen, d.call(c.Thread, c), RefOf(d.s.Start), c.Tool.Timeout
 	call.WireKey = ledger.WireKey(c.Key, seen.Attempt+1)
 	if seen.State.Open() {
@@ -101,10 +101,8 @@ func (d *driver) write(a loop.Action) job {
 	}
 	invoke := d.invoker(c, run, call)
 	return func(ctx context.Context) completion {
-		for a.NotBefore > Now() {
-			if sleep(ctx, a.NotBefore.Sub(Now())) != nil {
-				return completion{}
-			}
+		if d.e.sleepUntil(ctx, a.NotBefore) != nil {
+			return completion{}
 		}
 		switch a.Kind {
 		case loop.AwaitKey:
@@ -117,10 +115,11 @@ func (d *driver) write(a loop.Action) job {
 			}
 		case loop.Send:
 			// A process that froze after its intent must not act on it once others may have settled the key.
-			if Now() >= seen.Deadline {
+			began := time.Now()
+			if left := seen.Deadline.Sub(d.e.now()); left <= 0 {
 				report(&change, Outcome{State: journal.KeyNotDone, Feedback: "its deadline passed before it could be sent"})
 			} else {
-				report(&change, invoke(ctx, seen.Deadline.UTC()))
+				report(&change, invoke(ctx, began.Add(left)))
 			}
 		}
 		return completion{change: &change}
@@ -140,7 +139,7 @@ func report(change *ledger.Change, o Outcome) {
 func (e *Engine) awaitKey(ctx context.Context, own journal.Ref, seen journal.Entry) bool {
 	for tries := 0; sleep(ctx, pollDelay(tries)) == nil; tries++ {
 		entry, live, err := e.readKey(ctx, own, seen.Key)
-		if err != nil || !live || entry.Version != seen.Version || Now() > entry.Deadline.Add(ledger.Grace) {
+		if err != nil || !live || entry.Version != seen.Version || e.now() > entry.Deadline.Add(ledger.Grace) {
 			return ctx.Err() == nil
 		}
 	}

@@ -20,7 +20,7 @@ type writer struct {
 }
 
 func (w *writer) add(thread int, body journal.Body) error {
-	r := journal.Record{At: Now(), Thread: thread, Body: body}
+	r := journal.Record{At: w.e.now(), Thread: thread, Body: body}
 	if err := w.s.Apply(r); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (w *writer) exchange(ctx context.Context, thread int, change *ledger.Change
 		if err != nil {
 			return err
 		}
-		record, next := change.Apply(entry, live, Now())
+		record, next := change.Apply(entry, live, w.e.now())
 		if veto != nil {
 			if err := veto(record, next != nil); err != nil {
 				return err
