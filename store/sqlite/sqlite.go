@@ -75,7 +75,7 @@ func open(ctx context.Context, path string) (*backend, error) {
 		if readErr := b.readers.use(ctx, checkReadable); errors.Is(readErr, journal.ErrNewerFormat) {
 			return nil, readErr
 		} else if readErr != nil {
-			return nil, fmt.Errorf("%w; nor can it be read: %w", err, readErr)
+			return nil, err // the first failure is the cause of both
 		}
 	}
 	b.queue = group.NewQueue(b.commitGroup)
