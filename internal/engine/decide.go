@@ -47,6 +47,11 @@ func (e *Engine) Resolve(ctx context.Context, ref journal.Ref, call string, outc
 			if answer.Entry.State == journal.KeyHeld && !answer.Abandoned {
 				return Invalid("run %s is sending this effect now; wait for its outcome", answer.Entry.Run)
 			}
+			if answer.Entry.State.Open() {
+				late = Invalid("run %s has sent this effect again since; look in the backend once more, and resolve its call %s",
+					answer.Entry.Run, answer.Entry.Call)
+				return nil
+			}
 			late = fmt.Errorf("%w: the effect was settled through another run, and is now %s", loop.ErrDecided, answer.Entry.State)
 			return nil
 		})

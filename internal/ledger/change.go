@@ -9,6 +9,15 @@ import (
 // Grace is how long past its deadline a held key waits for its owner to record the outcome.
 const Grace = 2 * time.Second
 
+// resendWindow is the 24 hours for which backends keep an idempotency key, less an hour for a request that
+// lands late and for clocks that differ.
+const resendWindow = 23 * time.Hour
+
+// Remembered reports whether a backend would still know an open attempt's wire key, were it sent again now.
+func Remembered(e *journal.Entry, timeout time.Duration, now journal.Time) bool {
+	return now.Add(timeout).Sub(e.FirstSent) < resendWindow
+}
+
 // Change is one exchange with the ledger, before the ledger has answered.
 type Change struct {
 	// Record is what goes into the journal, once Apply has filled in the answer.
@@ -51,7 +60,8 @@ func (c *Change) next(e journal.Entry, abandoned bool, now journal.Time) (journa
 		return e, false
 
 	case op == journal.OpIntent:
-		if !unchanged || c.moved(e) {
+		// The decision to send again may be old: its process can have been frozen since.
+		if !unchanged || c.moved(e) || e.State.Open() && !Remembered(&e, c.Timeout, now) {
 			return e, false
 		}
 		if !e.State.Open() {
@@ -65,7 +75,7 @@ func (c *Change) next(e journal.Entry, abandoned bool, now journal.Time) (journa
 
 	case op == journal.OpReconcile && !c.Seen.State.Open():
 		// The check before a first send: only an effect that it finds is worth an entry.
-		if outcome != journal.KeyDone || !unchanged {
+		if outcome != journal.KeyDone || e.State.Open() {
 			return e, false
 		}
 		e = c.newAttempt(e)
@@ -76,7 +86,8 @@ func (c *Change) next(e journal.Entry, abandoned bool, now journal.Time) (journa
 		return e, false
 
 	case op == journal.OpResolve:
-		if e.State != journal.KeyUnknown && !abandoned {
+		// An operator who found nothing cannot speak for a send that came after the ones they knew of.
+		if e.State != journal.KeyUnknown && !abandoned || outcome != journal.KeyDone && e.Sends != c.Seen.Sends {
 			return e, false
 		}
 		e.State, e.Result = outcome, c.Result

@@ -14,8 +14,6 @@ import (
 const (
 	// An effect of unknown outcome is sent again so many times by one owner, and so many times in all.
 	maxResends, maxSends = 3, 10
-	// resendWindow is how long backends are known to keep an idempotency key.
-	resendWindow = 24 * time.Hour
 	// maxChecks bounds the reconcile checks of one owner.
 	maxChecks = 3
 	backoff   = 250 * time.Millisecond
@@ -47,9 +45,9 @@ func (s *State) attempt(c *Call, m *Move) {
 	t, w := c.Thread, &c.write
 	before := c.Tool.Reconcile != nil && c.Tool.Reconcile.Before
 	switch {
-	case before && w.checks == 0:
+	case before && w.last.Op != journal.OpReconcile:
 		m.act(Action{Kind: Reconcile, Thread: t, Call: c})
-	case before && w.last.Op == journal.OpReconcile && w.last.Outcome == journal.KeyUnknown:
+	case before && w.last.Outcome == journal.KeyUnknown:
 		m.decide(t, s.Failure(c, RuleNotDone, "Nothing was done, because the check for an earlier attempt failed. "+w.last.Feedback))
 	case c.Tool.Approval != "" && !c.approved:
 		m.decide(t, &journal.Ask{Call: c.ID, For: journal.AskApproval, Operator: c.Tool.Approval == journal.ApprovalOperator})
@@ -63,7 +61,7 @@ func (s *State) settle(c *Call, m *Move) {
 	t, w, tool := c.Thread, &c.write, c.Tool
 	e := &w.last.Entry
 	if tool.Idempotent && !w.last.Moved && e.Arguments == c.Arguments &&
-		w.resends < maxResends && e.Sends < maxSends && s.Now.Add(time.Minute).Sub(e.FirstSent) < resendWindow {
+		w.resends < maxResends && e.Sends < maxSends && ledger.Remembered(e, tool.Timeout, s.Now) {
 		m.act(Action{Kind: Intend, Thread: t, Call: c, NotBefore: w.at.Add(backoff << (2 * w.resends))})
 		return
 	}
