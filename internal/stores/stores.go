@@ -24,13 +24,19 @@ func IsPostgres(location string) bool {
 	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
 }
 
+// IsFile reports whether location is a path, and so may be shown.
+func IsFile(location string) bool { return !connectionString.MatchString(location) }
+
+// ErrLocation means that a location names no kind of store.
+var ErrLocation = errors.New("the store must be a file's path or a URL that begins with postgres://")
+
 // Open opens the store at location: a postgres:// URL, or the path of a SQLite file.
 func Open(ctx context.Context, location string) (journal.Store, error) {
 	if IsPostgres(location) {
 		return sealed(postgres.Open(ctx, location))
 	}
-	if connectionString.MatchString(location) {
-		return nil, errors.New("the store must be a file's path or a URL that begins with postgres://")
+	if !IsFile(location) {
+		return nil, ErrLocation
 	}
 	return sealed(sqlite.Open(ctx, location))
 }
