@@ -1,0 +1,55 @@
+// Package cli gives your own program every command of estribo, for your Go agents as well as agent files:
+//
+//	func main() { cli.Main(giftFinder, checkout) }
+//
+// Then "shop run gift_finder PROMPT" runs an agent, and "shop approve RUN CALL" takes a paused run on.
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/estribo-go/estribo"
+)
+
+// Main runs the command in os.Args and exits. Wherever a command takes an AGENT, that is the name of one of
+// the definitions, or else the path of an agent file. Where two definitions have one name, the later starts
+// new runs and the earlier resumes those of its version.
+func Main(definitions ...estribo.Definition) {
+	a := newApp(os.Args[0], definitions, os.Stdin, os.Stdout, os.Stderr)
+	os.Exit(a.execute(a.watchSignals(), os.Args[1:]))
+}
+
+// commands lists every command under its heading in the help.
+func (a *app) commands() []commandGroup {
+	return []commandGroup{
+		{"Run agents", []*cobra.Command{
+			a.runCommand(),
+			a.resumeCommand(),
+			a.cancelCommand(),
+		}},
+		{"Decide paused calls", []*cobra.Command{
+			a.approveCommand(),
+			a.denyCommand(),
+			a.answerCommand(),
+			a.resolveCommand(),
+		}},
+		{"Look into runs", []*cobra.Command{
+			a.showCommand(),
+			a.runsCommand(),
+		}},
+		{"Check agents and tools", []*cobra.Command{
+			// Each takes a definition, and none takes a run.
+		}},
+		{"Serve", []*cobra.Command{
+			// Each lasts until it is stopped.
+		}},
+		{"Maintain", []*cobra.Command{
+			a.pruneCommand(),
+			a.sessionCommand(),
+			a.storeCommand(),
+			a.versionCommand(),
+		}},
+	}
+}

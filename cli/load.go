@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/provider"
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/local"
+)
+
+// load returns what an AGENT argument names, with --model and --base-url applied.
+func (a *app) load(ctx context.Context, agent string) (estribo.Definition, error) {
+	return a.loadAgent(ctx, agent, false)
+}
+
+// inspect is load for a command that calls none of the definition's own models or tools.
+func (a *app) inspect(ctx context.Context, agent string) (estribo.Definition, error) {
+	return a.loadAgent(ctx, agent, true)
+}
+
+func (a *app) loadAgent(ctx context.Context, agent string, inspect bool) (estribo.Definition, error) {
+	versions, err := a.ownVersions(agent)
+	if err != nil {
+		return nil, err
+	}
+	if len(versions) > 0 {
+		return versions[len(versions)-1], nil
+	}
+	if _, err := os.Stat(agent); errors.Is(err, fs.ErrNotExist) && len(a.definitions) > 0 {
+		return nil, engine.Invalid("%.200q is neither a file nor one of this program's agents: %s", agent, strings.Join(a.ownNames(), ", "))
+	}
+	return a.loadFile(ctx, agent, inspect)
+}
+
+// nameOf returns the name of an agent or a function. Both are generic, so no type switch can reach it.
+func nameOf(def estribo.Definition) string {
+	if v := reflect.Indirect(reflect.ValueOf(def)); v.IsValid() {
+		return v.FieldByName("Name").String()
+	}
+	return ""
+}
+
+func (a *app) ownNames() (names []string) {
+	for _, def := range a.definitions {
+		names = append(names, nameOf(def))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ownVersions returns this program's definitions of a name, oldest first, with --model and --base-url applied.
+func (a *app) ownVersions(name string) ([]estribo.Definition, error) {
+	versions := slices.DeleteFunc(slices.Clone(a.definitions), func(def estribo.Definition) bool { return nameOf(def) != name })
+	if len(versions) == 0 || a.model == "" && a.baseURL == "" {
+		return versions, nil
+	}
+	model, err := a.chosenModel()
+	if err != nil {
+		return nil, err
+	}
+	for i, def := range versions {
+		versions[i] = withModel(def, model, map[estribo.Tool]estribo.Tool{}).(estribo.Definition)
+	}
+	return versions, nil
+}
+
+// chosenModel returns the model that --model and --base-url name.
+func (a *app) chosenModel() (llm.Model, error) {
+	if a.model == "" {
+		return nil, engine.Invalid("name the model with --model: --base-url alone changes only that of an agent file")
+	}
+	if name, ok := strings.CutPrefix(a.model, "local/"); ok {
+		model := &local.Model{Name: name, OnProgress: a.modelProgress()}
+		a.closeAtExit(model)
+		return model, nil
+	}
+	model, err := provider.New(a.model, llm.Settings{BaseURL: a.baseURL})
+	return model, invalid(err)
+}
+
+// withModel copies an agent, and every agent that it can reach, with another model.
+func withModel(tool estribo.Tool, model llm.Model, copies map[estribo.Tool]estribo.Tool) estribo.Tool {
+	if handoff, ok := tool.(*estribo.Handoff); ok && handoff != nil {
+		tool = *handoff
+	}
+	if handoff, ok := tool.(estribo.Handoff); ok && handoff.To != nil {
+		handoff.To = withModel(handoff.To, model, copies).(estribo.Definition)
+		return handoff
+	}
+	v := reflect.ValueOf(tool)
+	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct || !v.Elem().FieldByName("Model").IsValid() {
+		return tool
+	}
+	if copies[tool] == nil {
+		agent := reflect.New(v.Type().Elem()).Elem()
+		agent.Set(v.Elem())
+		copies[tool] = agent.Addr().Interface().(estribo.Tool)
+		tools := slices.Clone(agent.FieldByName("Tools").Interface().([]estribo.Tool))
+		for i := range tools {
+			tools[i] = withModel(tools[i], model, copies)
+		}
+		agent.FieldByName("Tools").Set(reflect.ValueOf(tools))
+		agent.FieldByName("Model").Set(reflect.ValueOf(model))
+	}
+	return copies[tool]
+}

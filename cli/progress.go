@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/llm/local"
+)
+
+// modelProgress shows a local model's set-up: on one changing line at a terminal, else a line for each quarter.
+func (a *app) modelProgress() func(local.Progress) {
+	var mu sync.Mutex
+	var shown string
+	return func(p local.Progress) {
+		mu.Lock()
+		defer mu.Unlock()
+		text := describeProgress(p, a.stderr.redraw)
+		switch {
+		case a.quiet || text == shown:
+		case !a.stderr.redraw:
+			a.stderr.line(dim, text)
+		case p.Total > 0 && p.Done == p.Total:
+			a.stderr.endLine()
+		default:
+			a.stderr.status(text)
+		}
+		if shown = text; p.Stage == local.StageLoad && a.stderr.redraw {
+			shown = ""
+		}
+	}
+}
+
+func describeProgress(p local.Progress, fine bool) string {
+	verb := "Downloading"
+	switch p.Stage {
+	case local.StageWait:
+		return "Waiting for another download of " + p.File
+	case local.StageLoad:
+		return "Loading " + p.File
+	case local.StageConvert:
+		verb = "Converting"
+	}
+	if p.Total <= 0 {
+		return verb + " " + p.File
+	}
+	percent := 100 * p.Done / p.Total
+	if !fine {
+		percent -= percent % 25
+	}
+	return fmt.Sprintf("%s %s: %d%% of %.1f MB", verb, p.File, percent, float64(p.Total)/1e6)
+}
+
+// liveView prints a run's events on standard error as they happen.
+type liveView struct {
+	console *console
+
+	mu       sync.Mutex
+	timeline timeline
+	// streamed holds the threads whose present reply has been shown as it arrived.
+	streamed map[int]bool
+}
+
+// live returns the OnEvent of a Runner that a person watches; nil under --quiet.
+func (a *app) live() func(estribo.Event) {
+	if a.quiet {
+		return nil
+	}
+	view := &liveView{console: a.stderr, streamed: map[int]bool{}}
+	view.timeline = timeline{palette: a.stderr.palette, brief: widthOf(a.stderr.to, 200)}
+	return view.show
+}
+
+func (v *liveView) show(e estribo.Event) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch {
+	case e.Kind == estribo.EventText:
+		v.stream(e)
+		return
+	case e.Kind == estribo.EventStatus && e.Detail == string(estribo.StatusRunning) && !v.timeline.begun:
+		v.console.line(dim, "run "+e.Run)
+	case e.Kind == estribo.EventStep:
+		v.streamed[e.Thread] = false
+	case e.Kind == estribo.EventReply && (v.streamed[e.Thread] || !v.console.terminal):
+		e.Text = ""
+	}
+	if line := v.timeline.line(e); line != "" && e.Kind != estribo.EventStatus {
+		v.console.put("", "", line+"\n")
+	}
+}
+
+func (v *liveView) stream(e estribo.Event) {
+	if v.console.terminal && e.Text != "" {
+		v.streamed[e.Thread] = true
+		// The margin keeps a model's words from passing for the program's own.
+		margin := indent(e) + "  | "
+		text := strings.NewReplacer("\r", "", "\n", "\n"+margin).Replace(e.Text)
+		v.console.put("thread "+strconv.Itoa(e.Thread), v.console.paint(dim, margin), v.console.paint(dim, text))
+	}
+}

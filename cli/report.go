@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/termtext"
+)
+
+// printRun ends a command with what a Runner returned, and gives the exit status that goes with it.
+func (a *app) printRun(ctx context.Context, run *estribo.Run, err error) error {
+	if failure, ok := errors.AsType[*estribo.Error](err); errors.Is(err, estribo.ErrPaused) || ok && run != nil && failure == run.Error {
+		err = nil // the run itself says so
+	}
+	if run == nil {
+		return err
+	}
+	if err != nil {
+		shown := *run
+		if shown.Error, run = describeError(ctx, err), &shown; shown.Error.Code == codeInvalid {
+			return err
+		}
+	}
+	if printErr := a.writeRun(run); printErr != nil {
+		return printErr
+	}
+	switch {
+	case run.Error != nil:
+		return exitFailed
+	case run.Status == estribo.StatusPaused:
+		return exitPaused
+	}
+	return nil
+}
+
+// writeRun leaves a done run's output alone on standard output, so that it can be piped.
+func (a *app) writeRun(run *estribo.Run) (err error) {
+	a.stderr.endLine()
+	done, report := run.Status == estribo.StatusDone, a.report(run)
+	if run.Error != nil && run.Error.Code != estribo.CodeCanceled && run.Error.Code != codeInterrupted {
+		a.stderr.failure(run.Error.Error())
+	}
+	switch {
+	case a.json:
+		err = a.printJSON(run)
+	case done && run.DryRun:
+		return a.print(outputText(run.Output) + "\n\n" + report)
+	case done:
+		err = a.print(outputText(run.Output))
+	default:
+		return a.print(report)
+	}
+	if !a.quiet || !done {
+		a.stderr.line(dim, report)
+	}
+	return err
+}
+
+// outputText returns text as it is, and any other value as indented JSON.
+func outputText(output json.RawMessage) string {
+	var text string
+	if bytes.HasPrefix(output, []byte(`"`)) && json.Unmarshal(output, &text) == nil {
+		return text
+	}
+	return indentJSON(output, "")
+}
+
+func indentJSON(value json.RawMessage, margin string) string {
+	var indented bytes.Buffer
+	if json.Indent(&indented, value, margin, "  ") != nil {
+		return margin + string(value)
+	}
+	return margin + indented.String()
+}
+
+// report says how a run stands, what it did to the world, and what can be done next.
+func (a *app) report(run *estribo.Run) string {
+	sections := []string{headline(run)}
+	sections = append(sections, a.effectSections(run)...)
+	for _, p := range run.Pending {
+		sections = append(sections, describePending(p)+"\n"+a.decidingCommands(run.ID, p))
+	}
+	switch {
+	case run.Status == estribo.StatusFailed && run.Error != nil && run.Error.Code == estribo.CodeModel:
+		sections = append(sections, "Once the model can be reached, go on with:\n  "+a.driveHint("resume", run.ID))
+	case run.Status == estribo.StatusQueued || run.Status == estribo.StatusRunning:
+		lead := "If no other process takes it on, go on with:"
+		if run.Error != nil {
+			lead = "Go on with:"
+		}
+		sections = append(sections, lead+"\n  "+a.driveHint("resume", run.ID))
+	}
+	return strings.Join(sections, "\n\n")
+}
+
+func headline(run *estribo.Run) string {
+	kind, state := "Run", "is "+string(run.Status)
+	if run.DryRun {
+		kind = "Dry run"
+	}
+	switch {
+	case run.Error != nil && run.Error.Code == codeInterrupted:
+		state = "was interrupted"
+	case run.Status == estribo.StatusFailed:
+		state = "failed"
+	}
+	spent := fmt.Sprintf("%s, %d tokens in, %d out", count(run.Steps, "step"), run.Usage.InputTokens, run.Usage.OutputTokens)
+	if run.CostUSD > 0 {
+		spent += fmt.Sprintf(", $%.4f", run.CostUSD)
+	}
+	return fmt.Sprintf("%s %s %s (%s).", kind, run.ID, state, spent)
+}
+
+func (a *app) effectSections(run *estribo.Run) (sections []string) {
+	stopped := run.Status == estribo.StatusFailed || run.Status == estribo.StatusCanceled
+	for _, group := range []struct {
+		state       estribo.OutcomeState
+		title, none string
+		sayNone     bool
+	}{
+		{estribo.OutcomeDone, "Committed:", "Nothing is known to have been committed.", stopped && !run.DryRun},
+		{state: estribo.OutcomeNotDone, title: "Not done:"},
+		{state: estribo.OutcomeUnknown, title: "Unknown, and may have happened:"},
+		{estribo.OutcomeSimulated, "Would have done:", "Would have written nothing.", run.DryRun && (stopped || run.Status == estribo.StatusDone)},
+	} {
+		lines := []string{group.title}
+		for _, effect := range run.Effects {
+			if effect.State == group.state {
+				lines = append(lines, a.describeEffect(run, effect))
+			}
+		}
+		if len(lines) > 1 {
+			sections = append(sections, strings.Join(lines, "\n"))
+		} else if group.sayNone {
+			sections = append(sections, group.none)
+		}
+	}
+	return sections
+}
+
+func (a *app) describeEffect(run *estribo.Run, e estribo.Outcome) string {
+	line := fmt.Sprintf("  %s %s %s", e.Call, e.Tool, termtext.Exact(string(e.Arguments)))
+	if e.Repeat {
+		line += " (done before this run)"
+	}
+	pending := slices.ContainsFunc(run.Pending, func(p estribo.Pending) bool { return p.Call == e.Call })
+	if e.State == estribo.OutcomeUnknown && !pending && run.Status != estribo.StatusRunning && run.Status != estribo.StatusQueued {
+		line += "\n" + a.decidingCommands(run.ID, estribo.Pending{Call: e.Call, Kind: estribo.PendingInDoubt})
+	}
+	return line
+}
+
+// describePending never shortens anything: a person decides on what it shows.
+func describePending(p estribo.Pending) string {
+	who := fmt.Sprintf("Call %s, %s of %s,", p.Call, p.Tool, p.Agent)
+	arguments := termtext.Exact(indentJSON(p.Arguments, "    "))
+	switch {
+	case p.Kind == estribo.PendingInDoubt:
+		return fmt.Sprintf("%s may or may not have happened: %s\n%s\n  Look in the backend for the idempotency key %s.",
+			who, termtext.Line(p.Reason), arguments, p.IdempotencyKey)
+	case p.Question != nil:
+		text := who + " asks:\n    | " + strings.ReplaceAll(termtext.Text(p.Question.Text), "\n", "\n    | ")
+		if p.Question.Schema != nil {
+			text += "\n  The answer must fit " + termtext.Line(string(p.Question.Schema))
+		}
+		return text
+	case p.Operator:
+		return fmt.Sprintf("%s needs an operator's approval by %s:\n%s", who, clock(p.Expires), arguments)
+	}
+	return fmt.Sprintf("%s needs approval by %s:\n%s", who, clock(p.Expires), arguments)
+}
+
+func (a *app) decidingCommands(run string, p estribo.Pending) string {
+	first, second := a.driveHint("approve", run, p.Call), a.driveHint("deny", run, p.Call)
+	switch p.Kind {
+	case estribo.PendingQuestion:
+		first = a.driveHint("answer", run, p.Call, "YOUR ANSWER")
+	case estribo.PendingInDoubt:
+		first, second = a.driveHint("resolve --done", run, p.Call), a.driveHint("resolve --not-done", run, p.Call)
+	}
+	return "  " + first + "\n  " + second
+}
+
+func clock(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }

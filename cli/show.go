@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/termtext"
+	"github.com/estribo-go/estribo/llm"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var full bool
+	cmd := &cobra.Command{
+		Use:               "show RUN",
+		Short:             "Show a run's steps, calls, decisions and effects",
+		Long:              "Show a run's steps, calls, decisions and effects, with sensitive values masked.\nWith --json, the run has its messages, uncut.",
+		Args:              takes("RUN"),
+		ValidArgsFunction: byPosition(a.completeRuns()),
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.show(cmd.Context(), args[0], full) },
+	}
+	cmd.Flags().BoolVar(&full, "full", false, "show whole arguments, and results up to 4 KB")
+	return cmd
+}
+
+func (a *app) show(ctx context.Context, id string, full bool) error {
+	runner, err := a.reader(ctx)
+	if err != nil {
+		return err
+	}
+	run, err := runner.Get(ctx, a.ref(id))
+	if err != nil {
+		return err
+	}
+	// The state is read after the run, so that it knows every sensitive value in it.
+	s, err := engine.Of(runner).State(ctx, journal.Ref(run.Ref()))
+	if err != nil {
+		return err
+	}
+	if run.Output != nil {
+		run.Output = json.RawMessage(s.Masked.JSON(string(run.Output)))
+	}
+	if a.json {
+		messages, err := runner.Messages(ctx, run.Ref())
+		if err != nil {
+			return err
+		}
+		return a.printJSON(struct {
+			*estribo.Run
+			Messages []llm.Message `json:"messages"`
+		}{run, messages})
+	}
+	t := timeline{palette: paletteOf(a.stdout.to), brief: widthOf(a.stdout.to, 200)}
+	if full {
+		t.brief = 0
+	}
+	steps, err := a.history(ctx, s, t)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(a.stdout, "%s\n\n%s%s\n", termtext.Text(particulars(run, s, t)), steps, termtext.Text(a.conclusion(run)))
+	return err
+}
+
+// history words the events of the records that s has. Runner.Events would wait for more on a live run.
+func (a *app) history(ctx context.Context, s *loop.State, t timeline) (string, error) {
+	var text strings.Builder
+	runner, err := a.newRunner(ctx, a.store, func(e estribo.Event) {
+		if line := t.line(e); line != "" {
+			text.WriteString(line + "\n")
+		}
+	})
+	if err != nil {
+		return "", err
+	}
+	e := engine.Of(runner)
+	err = e.Follow(ctx, engine.RefOf(s.Start), func(then *loop.State, record journal.Record) bool {
+		e.Applied(then, record)()
+		return then.Records < s.Records
+	}, func(engine.Delta) bool { return true })
+	if text.Len() > 0 {
+		text.WriteString("\n")
+	}
+	return text.String(), err
+}
+
+func particulars(run *estribo.Run, s *loop.State, t timeline) string {
+	var lines []string
+	add := func(label, value string) {
+		if value != "" {
+			lines = append(lines, fmt.Sprintf("%-8s %s", label, t.clip(value, 9)))
+		}
+	}
+	root := s.Start.Spec.Root()
+	add("run", run.ID)
+	add("agent", strings.TrimSpace(root.Name+" "+root.Version))
+	add("model", root.Model)
+	add("tenant", run.Tenant)
+	add("session", run.Session)
+	add("caller", s.Start.Caller.Subject)
+	if s.Fork != nil {
+		add("fork of", fmt.Sprintf("%s at step %d", s.Fork.From, s.Fork.Step))
+	}
+	add("began", clock(run.Created))
+	add("input", s.Masked.Text(s.Prompt()))
+	for _, media := range s.Start.Media {
+		add("attached", media.Name+" ("+media.Type+")")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (a *app) conclusion(run *estribo.Run) string {
+	switch {
+	case run.Output != nil:
+		return "Output:\n  " + strings.ReplaceAll(outputText(run.Output), "\n", "\n  ") + "\n\n" + a.report(run)
+	case run.Error != nil:
+		return "Error: " + termtext.Line(run.Error.Error()) + "\n\n" + a.report(run)
+	}
+	return a.report(run)
+}
