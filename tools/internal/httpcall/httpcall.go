@@ -48,7 +48,7 @@ func (c *Client) Do(ctx context.Context, req Request) (estribo.Content, error) {
 	defer res.Body.Close()
 	if !succeeded(res) {
 		err := failure(res, req.Write, hide)
-		if refused(res.StatusCode) {
+		if Refused(res.StatusCode) {
 			err = estribo.NotDone(err)
 		}
 		return estribo.Content{}, err
@@ -79,9 +79,9 @@ func (c *Client) Reconcile(ctx context.Context, req Request) (content estribo.Co
 
 func succeeded(res *http.Response) bool { return res.StatusCode/100 == 2 }
 
-// refused reports whether a status says plainly that nothing was done. A 408 or 499 may come from a proxy
+// Refused reports whether a status says plainly that nothing was done. A 408 or 499 may come from a proxy
 // that gave up waiting, and a 409 may mean that the same request is under way or done.
-func refused(status int) bool {
+func Refused(status int) bool {
 	const clientClosed = 499
 	return status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict && status != clientClosed
 }

@@ -104,3 +104,9 @@ func spellings(value string) []string {
 		url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
 	}
 }
+
+// ScrubResult removes secrets from a result that did not come through a [Client].
+func ScrubResult(text string, secrets []string) string { return (&scrubber{secrets}).result(text) }
+
+// ScrubFailure is [ScrubResult] for the text of an error.
+func ScrubFailure(text string, secrets []string) string { return (&scrubber{secrets}).failure(text) }

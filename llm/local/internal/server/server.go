@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/estribo-go/estribo/internal/tied"
 )
 
 // Config says what to run.
@@ -86,7 +88,7 @@ func launch(c Config) (*Server, error) {
 func (s *Server) supervise(cmd *exec.Cmd, started chan<- error) {
 	defer close(s.exited)
 	var err error
-	s.kill, err = startTied(cmd)
+	s.kill, err = tied.Start(cmd)
 	started <- err
 	if err == nil {
 		s.status = cmd.Wait()

@@ -1,6 +1,6 @@
 //go:build unix
 
-package server
+package tied
 
 import (
 	"os/exec"
@@ -8,13 +8,13 @@ import (
 	"syscall"
 )
 
-// startTied starts cmd so that it dies with this process, however that ends, and returns a function
+// Start starts cmd so that it dies with this process, however that ends, and returns a function
 // that kills it. The calling goroutine must stay until cmd has exited.
 //
 // A shell leads a new process group and waits on a pipe that only this process holds. When the pipe
-// closes, the shell kills the group: the server, and anything that a wrapper script started. Being
-// outside our group also keeps a terminal's Ctrl-C from the server while a run winds down.
-func startTied(cmd *exec.Cmd) (kill func(), err error) {
+// closes, the shell kills the group: the child, and anything that a wrapper script started. Being
+// outside our group also keeps a terminal's Ctrl-C from the child while a run winds down.
+func Start(cmd *exec.Cmd) (kill func(), err error) {
 	watchdog := exec.Command("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	pipe, err := watchdog.StdinPipe()

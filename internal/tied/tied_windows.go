@@ -1,4 +1,4 @@
-package server
+package tied
 
 import (
 	"os/exec"
@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// startTied starts cmd in a job that Windows kills when its handle closes, as it does when this
+// Start starts cmd in a job that Windows kills when its handle closes, as it does when this
 // process ends. It returns a function that kills it sooner.
-func startTied(cmd *exec.Cmd) (kill func(), err error) {
+func Start(cmd *exec.Cmd) (kill func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,2 @@
+// Package tied starts child processes that cannot outlive this one.
+package tied
