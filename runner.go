@@ -97,7 +97,7 @@ func checkBeside(p *engine.Program, others []*engine.Program, store Store) (prob
 	}) {
 		problems = append(problems, &Problem{Agent: root.Name, Field: "name", Message: "two definitions have this name and version; change one"})
 	}
-	if effect := strongestEffect(p.Plan.Spec.Agents); isNil(store) && (effect == journal.Write || effect == journal.Destructive) {
+	if isNil(store) && strongestEffect(p.Plan.Spec.Agents) != journal.ReadOnly {
 		problems = append(problems, &Problem{Agent: root.Name, Message: "it has a writing tool, so Config.Store must be set: " +
 			"use sqlite.Open, or estribo.MemoryStore() if effects need not be remembered after a restart"})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -54,15 +55,14 @@ type stage struct {
 	runner *estribo.Runner
 	root   string
 	runs   []estribo.Ref
-	seen   map[*llm.Memo]int
-	fresh  bool // the next request is a run's first
+	seen   map[string][]llm.Message // each agent's last request in this run
 
 	mu  sync.Mutex
 	ran []string
 }
 
 func play(t *testing.T, header, transcript string) string {
-	st := &stage{t: t, seen: map[*llm.Memo]int{}}
+	st := &stage{t: t}
 	for line := range strings.Lines(transcript) {
 		if line = strings.TrimRight(line, "\n"); !strings.HasPrefix(line, " ") && line != "" {
 			st.script = append(st.script, line)
@@ -165,7 +165,7 @@ func (st *stage) start(line string) (*estribo.Run, error) {
 			st.t.Fatalf("unknown option %s", name)
 		}
 	}
-	in.Prompt, st.fresh = line, true
+	in.Prompt, st.seen = line, map[string][]llm.Message{}
 	run, err := st.runner.Run(st.t.Context(), st.root, in)
 	if run != nil {
 		st.runs = append(st.runs, run.Ref())
@@ -198,8 +198,10 @@ func (st *stage) noteResult(run *estribo.Run, err error) {
 func (st *stage) reply(agent string, req *llm.Request) (*llm.Reply, error) {
 	st.noteCalls()
 	checkPairing(st.t, req.Messages)
-	from, known := st.seen[req.Memo]
+	from := len(st.seen[agent])
+	known := from > 0 && from <= len(req.Messages) && reflect.DeepEqual(st.seen[agent], req.Messages[:from])
 	if !known {
+		from = 0
 		var names []string
 		for _, tool := range req.Tools {
 			names = append(names, tool.Name)
@@ -217,7 +219,7 @@ func (st *stage) reply(agent string, req *llm.Request) (*llm.Reply, error) {
 			st.note("%s: %s", m.Role, m.Text)
 		}
 	}
-	st.seen[req.Memo] = len(req.Messages)
+	st.seen[agent] = req.Messages
 	if req.Choice != llm.Auto {
 		st.note("tool choice: %s", req.Choice)
 	}

@@ -60,7 +60,7 @@ func strongestEffect(team []*journal.Agent) string {
 	strongest := journal.ReadOnly
 	for _, agent := range team {
 		for _, tool := range agent.Tools {
-			if tool.Writes() && strongest != journal.Destructive {
+			if tool.Kind == journal.KindFunc && (tool.Effect == journal.Destructive || tool.Effect == journal.Write && strongest == journal.ReadOnly) {
 				strongest = tool.Effect
 			}
 		}

@@ -335,7 +335,7 @@ func (s *State) applyHandoff(t *Thread, b *journal.Handoff) error {
 	if agent == nil || t.phase != phaseReady {
 		return errOutOfPlace
 	}
-	t.Agent, t.handoff, t.firstMet, t.inputPassed, t.turns = agent, "", false, false, 0
+	t.Agent, t.handoff, t.firstMet, t.inputPassed, t.turns, t.fits = agent, "", false, false, 0, 0
 	t.Messages = append(t.Messages, llm.Message{Role: llm.RoleSystem, Text: agent.Instructions})
 	s.newPrefix(t)
 	return nil

@@ -63,7 +63,7 @@ func (s *State) applyResume(b *journal.Resume) error {
 		return errOutOfPlace
 	}
 	if root := s.Root(); root.phase == phaseEnded {
-		root.phase, root.End, root.failure, root.overflow, root.overflows = phaseReady, nil, nil, "", 0
+		root.phase, root.End, root.failure, root.overflow, root.overflows, root.fits = phaseReady, nil, nil, "", 0, 0
 	}
 	s.Status, s.context, s.sending = journal.Running, b.Context, nil
 	for _, c := range s.openCalls() {

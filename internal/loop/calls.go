@@ -118,8 +118,15 @@ func (s *State) Failure(c *Call, rule, text string) *journal.Result {
 	return s.cut(c, &journal.Result{Call: c.ID, Text: text, IsError: true, Rule: rule})
 }
 
+// minErrorBytes keeps an error readable however small result_bytes is.
+const minErrorBytes = 1024
+
 func (s *State) cut(c *Call, r *journal.Result) *journal.Result {
-	if limit := s.resultBytes(c.Thread); len(r.Text) > limit {
+	limit := s.resultBytes(c.Thread)
+	if r.IsError {
+		limit = max(limit, minErrorBytes)
+	}
+	if len(r.Text) > limit {
 		r.Shown = max(1, len(jsonx.Cut(r.Text, limit)))
 		r.After = moreNote(c.ID, 0, r.Shown, len(r.Text))
 	}
@@ -133,8 +140,8 @@ func moreNote(call string, from, to, total int) string {
 
 // resultBytes is the most of one result that a model sees: never more than about a third of its context.
 func (s *State) resultBytes(t *Thread) int {
-	if tokens := s.contextTokens(t); tokens > 0 {
-		return min(t.limits.ResultBytes, tokens*bytesPerToken/3)
+	if capacity := s.capacity(t); capacity > 0 {
+		return min(t.limits.ResultBytes, max(capacity/3, minClip))
 	}
 	return t.limits.ResultBytes
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,20 +33,18 @@ func size(m *llm.Message) int {
 
 func (t *Thread) measure(u llm.Usage) {
 	if u.InputTokens > 0 {
-		t.measuredBytes, t.measuredTokens = t.bytes, u.InputTokens+u.OutputTokens
+		t.density = min(max(t.bytes*100/u.InputTokens, 50), 400)
 	}
 }
 
-func (t *Thread) tokens() int { return t.measuredTokens + (t.bytes-t.measuredBytes)/bytesPerToken }
-
 func (t *Thread) overflowed(message string) {
-	t.overflow, t.fits = message, max(1, t.bytes/bytesPerToken*3/4)
+	t.overflow, t.fits = message, t.bytes*3/4+1
 	t.overflows++
 }
 
-// contextTokens is the size of a thread's context window; zero if it is not known.
-func (s *State) contextTokens(t *Thread) int {
-	known := s.context[t.Agent.Name]
+// capacity is about how many bytes fit in a thread's context window; zero if that is not known.
+func (s *State) capacity(t *Thread) int {
+	known := s.context[t.Agent.Name] * cmp.Or(t.density, bytesPerToken*100) / 100
 	if t.fits > 0 && (known == 0 || t.fits < known) {
 		return t.fits
 	}
@@ -54,12 +53,12 @@ func (s *State) contextTokens(t *Thread) int {
 
 // compactIfFull compacts a thread past four fifths of its context, or one that has overflowed.
 func (s *State) compactIfFull(t *Thread, m *Move) bool {
-	window := s.contextTokens(t)
-	if t.overflow == "" && (window == 0 || t.tokens() < window*4/5 || t.compactedAt == len(t.Messages)) {
+	full := s.capacity(t) * 4 / 5
+	if t.overflow == "" && (full == 0 || t.bytes < full || t.compactedAt == len(t.Messages)) {
 		return false
 	}
-	// The new prefix is half the window, so that it lasts for some steps and prompt caches can do their work.
-	room := window*bytesPerToken/2 - t.fixedBytes()
+	// The new prefix leaves space, so that it lasts for some steps and prompt caches can do their work.
+	room := max(0, full-t.fixedBytes()) * 3 / 5
 	compact := t.cutFor(room * 2 / 3)
 	switch shrinks := compact.From > t.compact.From || compact.Clip > 0 && (t.compactedAt < len(t.Messages) || compact.Clip < t.compact.Clip); {
 	case t.overflows > maxOverflows, !shrinks && t.overflow != "" && len(t.compact.Summary) <= room/3+minClip*4:

@@ -48,7 +48,7 @@ func (s *State) attempt(c *Call, m *Move) {
 	case before && w.last.Op != journal.OpReconcile:
 		m.act(Action{Kind: Reconcile, Thread: t, Call: c})
 	case before && w.last.Outcome == journal.KeyUnknown:
-		m.decide(t, s.Failure(c, RuleNotDone, "Nothing was done, because the check for an earlier attempt failed. "+w.last.Feedback))
+		m.decide(t, s.Failure(c, RuleNotDone, "Nothing was done, because the check for an earlier attempt failed: "+w.last.Feedback))
 	case c.Tool.Approval != "" && !c.approved:
 		m.decide(t, &journal.Ask{Call: c.ID, For: journal.AskApproval, Operator: c.Tool.Approval == journal.ApprovalOperator})
 	default:
@@ -100,7 +100,7 @@ func doubtReason(c *Call) string {
 	reason := "the call was sent, and its outcome was never recorded"
 	switch {
 	case w.outcome != nil:
-		reason = "the call was sent, and " + cmp.Or(w.outcome.Feedback, "it failed")
+		reason = fmt.Sprintf("the call was sent and did not succeed (%s)", jsonx.Clip(cmp.Or(w.outcome.Feedback, "no answer"), 300))
 	case w.attempt == 0:
 		reason = fmt.Sprintf("run %s sent this effect, and its outcome is not known", e.Run)
 	}
@@ -127,7 +127,7 @@ func (s *State) settledResult(c *Call) *journal.Result {
 	e := &w.last.Entry
 	switch {
 	case e.State != journal.KeyDone && w.outcome != nil && w.outcome.Outcome == journal.KeyNotDone && e.Sends == 1:
-		return s.Failure(c, RuleNotDone, "This was not done. "+w.outcome.Feedback)
+		return s.Failure(c, RuleNotDone, "This was not done: "+w.outcome.Feedback)
 	case e.State != journal.KeyDone:
 		return s.Failure(c, RuleNotDone, "This was not done: the request did not take effect. You may try again.")
 	case w.attempt != e.Attempt:

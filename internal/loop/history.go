@@ -23,9 +23,9 @@ type history struct {
 	compactedAt int
 	// digest is a running hash of the tools and the visible messages.
 	digest [sha256.Size]byte
-	// bytes is their size, of which the first measuredBytes are known to take measuredTokens.
-	bytes, measuredBytes, measuredTokens int
-	// fits is the context size learnt from overflows; overflow is the error not yet dealt with.
+	// bytes is their size. The model's last count gave density, in hundredths of a byte a token.
+	bytes, density int
+	// fits is the context's size in bytes, as learnt from overflows; overflow is the error not yet dealt with.
 	fits, overflows int
 	overflow        string
 	// hidden says that some result has been cut or compacted away.
@@ -53,7 +53,7 @@ func (s *State) openConversation(t *Thread, earlier []llm.Message, first llm.Mes
 
 func (s *State) resetHistory(t *Thread) {
 	t.offer = s.plan.offer(t.Agent, &s.Start.Caller)
-	t.digest, t.bytes, t.measuredBytes, t.measuredTokens = t.offer.digest, 0, 0, 0
+	t.digest, t.bytes = t.offer.digest, 0
 	for _, tool := range t.offer.tools {
 		t.bytes += len(tool.Name) + len(tool.Description) + len(tool.Input)
 	}

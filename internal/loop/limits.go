@@ -10,8 +10,12 @@ import (
 	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
-// stopAtBudget ends the outermost thread whose budget leaves no room for another step of t.
+// stopAtBudget ends the outermost thread whose budget leaves no room for another step of t. A subagent
+// stops short of the last steps, which the agents above it need in order to answer at all.
 func (s *State) stopAtBudget(t *Thread, m *Move) bool {
+	if t.stepsLeft() <= 0 {
+		m.fail(t, CodeLimit, "%s has no answer, and the run has no steps left for it", t.Agent.Name)
+	}
 	for ; t != nil; t = t.Up() {
 		name, limits, spent := t.Agent.Name, t.limits, t.Spent
 		tokens := spent.Usage.InputTokens + spent.Usage.OutputTokens
