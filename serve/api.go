@@ -1,0 +1,259 @@
+package serve
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/ledger"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/serving"
+)
+
+const defaultPage, maxPage = 100, 1000
+
+// ownerPatience bounds a cancel's wait for a write in flight, which goes on though the client has left.
+const ownerPatience = 5 * time.Minute
+
+func refOf(r *http.Request, who serving.Identity) (journal.Ref, error) {
+	return journal.Ref{Tenant: who.Tenant, ID: r.PathValue("id")}, engine.CheckName("run id", r.PathValue("id"))
+}
+
+// decodeBody reads a JSON object that has only the given fields, each at most once.
+func decodeBody[T any](w http.ResponseWriter, r *http.Request, fields ...string) (body T, err error) {
+	text, err := readJSON(w, r)
+	if err != nil {
+		return body, err
+	}
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return body, engine.Invalid("the body must be a JSON object; its fields are %s", strings.Join(fields, ", "))
+	}
+	var seen []string
+	for _, member := range jsonx.Members(text) {
+		if !slices.Contains(fields, member.Name) {
+			return body, engine.Invalid("the body has the unknown field %.60q; its fields are %s", member.Name, strings.Join(fields, ", "))
+		}
+		if slices.Contains(seen, member.Name) {
+			return body, engine.Invalid("the body has the field %s twice", member.Name)
+		}
+		seen = append(seen, member.Name)
+	}
+	err = json.Unmarshal([]byte(text), &body)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = engine.Invalid("%s must be a %s, not a JSON %.20s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)
+	}
+	return body, err
+}
+
+func (s *Server) writeRun(w http.ResponseWriter, r *http.Request, status int, ref journal.Ref) error {
+	run, err := s.runner.Get(r.Context(), estribo.Ref(ref))
+	if err != nil {
+		return err
+	}
+	view := struct {
+		*estribo.Run
+		Stalled string `json:"stalled,omitempty"`
+	}{Run: run}
+	if run.Status == estribo.StatusQueued || run.Status == estribo.StatusRunning {
+		view.Stalled = s.stalled(ref)
+	}
+	serving.WriteJSON(w, status, view)
+	return nil
+}
+
+type startRequest struct {
+	Agent, Prompt, ID, Session string
+	Input                      json.RawMessage
+	DryRun                     bool `json:"dry_run"`
+}
+
+func (s *Server) startRun(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	body, err := decodeBody[startRequest](w, r, "agent", "prompt", "input", "id", "session", "dry_run")
+	if err != nil {
+		return err
+	}
+	if body.Agent == "" && len(s.programs) == 1 {
+		body.Agent = s.programs[0].Name()
+	}
+	if key := strings.Trim(r.Header.Get("Idempotency-Key"), `"`); key != "" && body.ID == "" {
+		body.ID = derivedID("key", who.Caller.Subject, key)
+	}
+	if string(body.Input) == "null" {
+		body.Input = nil
+	}
+	if body.ID == "." || body.ID == ".." {
+		return engine.Invalid("the run id %q cannot be part of a URL; choose another", body.ID)
+	}
+	p, err := s.engine.Program(body.Agent)
+	if err != nil {
+		return err
+	}
+	start, err := s.admit(p, who, journal.Start{ID: body.ID, Prompt: body.Prompt, Input: body.Input, Session: body.Session, DryRun: body.DryRun})
+	if err != nil {
+		return err
+	}
+	_, created, err := s.enqueue(r.Context(), p, start)
+	if err != nil {
+		return err
+	}
+	if !created {
+		return s.writeRun(w, r, http.StatusOK, engine.RefOf(start))
+	}
+	w.Header().Set("Location", "runs/"+url.PathEscape(start.ID)) // relative, so that it holds under a prefix
+	return s.writeRun(w, r, http.StatusAccepted, engine.RefOf(start))
+}
+
+// derivedID gives the same parts the same run id, in every process.
+func derivedID(prefix string, parts ...string) string {
+	return prefix + "-" + ledger.Hash(parts...)[:32]
+}
+
+func (s *Server) getRun(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	ref, err := refOf(r, who)
+	if err != nil {
+		return err
+	}
+	return s.writeRun(w, r, http.StatusOK, ref)
+}
+
+func (s *Server) listRuns(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	params, limit := r.URL.Query(), defaultPage
+	if text := params.Get("limit"); text != "" {
+		if limit, _ = strconv.Atoi(text); limit < 1 || limit > maxPage {
+			return engine.Invalid("limit must be a number from 1 to %d, not %.20q", maxPage, text)
+		}
+	}
+	q := estribo.Query{Tenant: who.Tenant, Agent: params.Get("agent"), Session: params.Get("session"), After: params.Get("after"), Limit: limit + 1}
+	if err := errors.Join(engine.CheckName("agent", q.Agent), engine.CheckName("session", q.Session), engine.CheckName("run id", q.After)); err != nil {
+		return err
+	}
+	for _, status := range strings.FieldsFunc(strings.Join(params["status"], ","), func(c rune) bool { return c == ',' }) {
+		if !slices.Contains(q.Statuses, estribo.Status(status)) {
+			q.Statuses = append(q.Statuses, estribo.Status(status))
+		}
+	}
+	runs, err := s.runner.List(r.Context(), q)
+	if err != nil {
+		return err
+	}
+	page := struct {
+		Runs []*estribo.Run `json:"runs"`
+		Next string         `json:"next,omitempty"`
+	}{Runs: runs}
+	if len(runs) > limit {
+		page.Runs, page.Next = runs[:limit], runs[limit-1].ID
+	}
+	serving.WriteJSON(w, http.StatusOK, page)
+	return nil
+}
+
+func (s *Server) listAgents(w http.ResponseWriter, _ *http.Request, who serving.Identity) error {
+	type agent struct {
+		Name        string          `json:"name"`
+		Version     string          `json:"version,omitempty"`
+		Description string          `json:"description,omitempty"`
+		Input       json.RawMessage `json:"input,omitempty"`
+		Output      json.RawMessage `json:"output,omitempty"`
+		Direct      bool            `json:"direct,omitempty"`
+	}
+	agents := []agent{}
+	for _, p := range s.programsFor(who) {
+		root := p.Plan.Spec.Root()
+		agents = append(agents, agent{root.Name, root.Version, root.Description, root.Input, root.Output, root.Direct})
+	}
+	serving.WriteJSON(w, http.StatusOK, map[string][]agent{"agents": agents})
+	return nil
+}
+
+func (s *Server) decideRun(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	ref, err := refOf(r, who)
+	if err != nil {
+		return err
+	}
+	d, err := decodeBody[estribo.Decision](w, r, "call", "verdict", "text", "result")
+	if err != nil {
+		return err
+	}
+	d.By, d.Operator = decider(who, "http"), who.Operator
+	_, refused := s.runner.Decide(r.Context(), estribo.Ref(ref), d)
+	state, err := s.engine.State(context.WithoutCancel(r.Context()), ref)
+	if err != nil {
+		return err
+	}
+	s.wake(state)
+	if refused == nil {
+		s.log.InfoContext(r.Context(), "call decided", "run", ref.ID, "tenant", ref.Tenant, "call", d.Call, "verdict", d.Verdict, "by", d.By)
+	} else if !errors.Is(refused, estribo.ErrDecided) || !repeats(state, d) {
+		return refused
+	}
+	return s.writeRun(w, r, http.StatusOK, ref)
+}
+
+// repeats reports whether a call was decided just as d would have it, so that sending d again is no fault.
+func repeats(state *loop.State, d estribo.Decision) bool {
+	c := state.Call(d.Call)
+	if c == nil {
+		return false
+	}
+	if d.Verdict == estribo.ResolveDone || d.Verdict == estribo.ResolveNotDone {
+		return slices.ContainsFunc(state.Effects, func(e *loop.Effect) bool { return e.Call == c && e.State == string(d.Verdict) })
+	}
+	return c.Decision != nil && (d.Verdict == estribo.Approve && c.Decision.Ruling == journal.Approved ||
+		d.Verdict == estribo.Deny && c.Decision.Ruling == journal.Denied ||
+		d.Verdict == estribo.Answer && c.Decision.Ruling == journal.Answered && c.Decision.Text == d.Text)
+}
+
+func (s *Server) cancelRun(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	ref, err := refOf(r, who)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithTimeout(context.WithoutCancel(r.Context()), ownerPatience)
+	defer stop()
+	before, err := s.engine.State(ctx, ref)
+	if err != nil {
+		return err
+	}
+	after, err := s.engine.Cancel(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if before.Status != journal.Canceled && after.Status == journal.Canceled {
+		s.stopped(after.Summary())
+	}
+	return s.writeRun(w, r, http.StatusOK, ref)
+}
+
+// resumeRun tries again what the server would not by itself: a run whose model failed, or a doubt's check.
+func (s *Server) resumeRun(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	ref, err := refOf(r, who)
+	if err != nil {
+		return err
+	}
+	state, err := s.engine.State(r.Context(), ref)
+	switch {
+	case err != nil:
+		return err
+	case !state.CanGoOn(engine.Now()) || state.Status == journal.Running && state.Start.Origin == journal.OriginServer:
+		return s.writeRun(w, r, http.StatusOK, ref)
+	case !s.drives(state.Start):
+		return &refusal{http.StatusConflict, "conflict", "this server does not drive the run; resume it in the program or server that began it"}
+	}
+	release, err := s.pool.Reserve()
+	if err != nil {
+		return err
+	}
+	defer release()
+	s.pool.Submit(state.Summary(), true)
+	return s.writeRun(w, r, http.StatusAccepted, ref)
+}

@@ -1,0 +1,177 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/ledger"
+	"github.com/estribo-go/estribo/internal/serving"
+)
+
+// OAuth describes the signed JWT access tokens that a server accepts. It issues none itself.
+type OAuth struct {
+	// Issuer is the authorization server's URL, exactly as its tokens spell it.
+	Issuer string
+	// Resource is the public URL of the MCP endpoint, such as https://agents.shop.example/mcp.
+	Resource string
+	// Audience must be among a token's audiences. The default is Resource.
+	Audience string
+	// KeysURL locates the issuer's JSON Web Key Set. Empty means that the issuer's metadata does.
+	KeysURL string
+	// Scopes lists those that every token needs.
+	Scopes []string
+	// OperatorScope makes a caller an operator in the caller's own tenant. Empty means that no scope does.
+	OperatorScope string
+	// TenantClaim names the claim that holds the tenant. Without it, each subject is the tenant ISSUER#SUBJECT.
+	TenantClaim string
+}
+
+const metadataPath = "/.well-known/oauth-protected-resource"
+
+type verifier struct {
+	OAuth
+	resource *url.URL
+	tokens   *oidc.IDTokenVerifier
+}
+
+func newVerifier(ctx context.Context, cfg OAuth) (*verifier, error) {
+	issuer, errIssuer := secureURL("issuer", cfg.Issuer)
+	resource, errResource := secureURL("resource", cfg.Resource)
+	err := errors.Join(errIssuer, errResource)
+	if err == nil && cfg.KeysURL == "" {
+		cfg.KeysURL, err = discoverKeys(ctx, issuer, cfg.Issuer)
+	}
+	if err == nil {
+		_, err = secureURL("keys URL", cfg.KeysURL)
+	}
+	if err != nil {
+		return nil, err
+	}
+	keys := oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), keysClient()), cfg.KeysURL)
+	return &verifier{cfg, resource, oidc.NewVerifier(cfg.Issuer, keys, &oidc.Config{
+		ClientID: cmp.Or(cfg.Audience, cfg.Resource),
+		SupportedSigningAlgs: []string{
+			oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
+		},
+	})}, nil
+}
+
+func secureURL(what, text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "https" && (u.Scheme != "http" || !loopbackName(u.Hostname())) {
+		return nil, engine.Invalid("the OAuth %s must be an https URL (or http on loopback), not %q", what, text)
+	}
+	return u, nil
+}
+
+// scopeError marks a refusal that a token with more scopes would overcome.
+type scopeError struct{ error }
+
+func (e scopeError) Unwrap() error { return e.error }
+
+func (v *verifier) identify(ctx context.Context, raw string) (serving.Identity, error) {
+	token, err := v.tokens.Verify(ctx, raw)
+	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
+		return serving.Identity{}, unauthorized("the token has expired")
+	}
+	var claims json.RawMessage
+	if err != nil || token.Claims(&claims) != nil || token.Subject == "" {
+		// The library's text may quote the token.
+		return serving.Identity{}, unauthorized(fmt.Sprintf("the token is not a valid JWT with a subject, signed by %s for the audience %s",
+			v.Issuer, cmp.Or(v.Audience, v.Resource)))
+	}
+	who := serving.Identity{Tenant: v.Issuer + "#" + token.Subject, Caller: callerOf(token.Subject, claims)}
+	if lacking := missing(v.Scopes, who.Caller.Scopes); lacking != nil {
+		return who, scopeError{forbidden("the token lacks the scopes %q", lacking)}
+	}
+	if v.TenantClaim != "" {
+		if who.Tenant = who.Caller.Claims[v.TenantClaim]; who.Tenant == "" {
+			return who, forbidden("the token has no %q claim to name its tenant", v.TenantClaim)
+		}
+	}
+	if engine.CheckName("tenant", who.Tenant) != nil || strings.HasPrefix(who.Tenant, "#") {
+		who.Tenant = "#" + ledger.Hash(who.Tenant)
+	}
+	who.Operator = v.OperatorScope != "" && slices.Contains(who.Caller.Scopes, v.OperatorScope)
+	return who, nil
+}
+
+// callerOf keeps the claims that describe the caller and have a plain value, and none that describe the token.
+func callerOf(subject string, claims json.RawMessage) estribo.Caller {
+	caller := estribo.Caller{Subject: subject, Claims: map[string]string{}}
+	gjson.ParseBytes(claims).ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "scope", "scp":
+			for _, scopes := range value.Array() {
+				caller.Scopes = append(caller.Scopes, strings.Fields(scopes.Str)...)
+			}
+		case "aud", "exp", "iat", "nbf", "jti", "sid", "nonce", "at_hash", "c_hash":
+		default:
+			if value.Type != gjson.JSON && value.Type != gjson.Null {
+				caller.Claims[name.Str] = value.String()
+			}
+		}
+		return true
+	})
+	return caller
+}
+
+func missing(needed, held []string) (lacking []string) {
+	for _, scope := range needed {
+		if !slices.Contains(held, scope) {
+			lacking = append(lacking, scope)
+		}
+	}
+	return lacking
+}
+
+// scopesFor returns the scopes with which a caller can use all of the given programs.
+func (v *verifier) scopesFor(programs ...*engine.Program) []string {
+	scopes := append([]string{}, v.Scopes...)
+	for _, p := range programs {
+		for _, agent := range p.Plan.Spec.Agents {
+			for _, tool := range agent.Tools {
+				scopes = append(scopes, missing(tool.Scopes, scopes)...)
+			}
+		}
+	}
+	return scopes
+}
+
+func (v *verifier) metadata(programs []*engine.Program) http.Handler {
+	return auth.ProtectedResourceMetadataHandler(&oauthex.ProtectedResourceMetadata{
+		Resource: v.Resource, AuthorizationServers: []string{v.Issuer},
+		ScopesSupported: v.scopesFor(programs...), BearerMethodsSupported: []string{"header"},
+	})
+}
+
+// challenge returns the value of a WWW-Authenticate header. v may be nil.
+func (v *verifier) challenge(problem string, moreScopes []string) string {
+	params := []string{`realm="estribo"`}
+	if problem != "" {
+		params = append(params, fmt.Sprintf("error=%q", problem))
+	}
+	if v != nil {
+		metadata := url.URL{Scheme: v.resource.Scheme, Host: v.resource.Host, Path: metadataPath + strings.TrimSuffix(v.resource.Path, "/")}
+		params = append(params, fmt.Sprintf("resource_metadata=%q", metadata.String()))
+		// With no scope named, a client asks for all that the metadata lists.
+		if problem == "insufficient_scope" {
+			params = append(params, fmt.Sprintf("scope=%q", strings.Join(slices.Concat(v.Scopes, missing(moreScopes, v.Scopes)), " ")))
+		}
+	}
+	return "Bearer " + strings.Join(params, ", ")
+}

@@ -1,0 +1,312 @@
+openapi: 3.0.3
+info:
+  title: Estribo
+  version: "1"
+  description: Start, follow and decide runs. New fields, error codes and kinds of event may appear.
+  license: {name: Apache-2.0}
+security: [{bearer: []}, {}]
+paths:
+  /v1/agents:
+    get:
+      operationId: listAgents
+      summary: List what the caller can run
+      responses:
+        "200":
+          description: The agents and plain tools, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [agents]
+                properties:
+                  agents: {type: array, items: {$ref: "#/components/schemas/Agent"}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/runs:
+    parameters: [{$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: startRun
+      summary: Start a run, and answer at once
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: Makes starting idempotent where the body has no id.
+          schema: {type: string}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Start"}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        "202":
+          description: The run is new, and is in the store. With 200, it had been started before.
+          headers:
+            Location: {required: true, schema: {type: string}}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Run"}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        default: {$ref: "#/components/responses/Refusal"}
+    get:
+      operationId: listRuns
+      summary: List the tenant's runs, newest first
+      description: A listed run lacks its output, pending calls and effects, and its error has only a code.
+      parameters:
+        - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}
+        - {name: agent, in: query, schema: {type: string}}
+        - {name: session, in: query, schema: {type: string}}
+        - {name: after, in: query, description: The next of the page before., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  next: {type: string, description: Absent on the last page.}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/runs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/tenant"}]
+    get:
+      operationId: getRun
+      summary: Get a run
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/runs/{id}/events:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/tenant"}]
+    get:
+      operationId: followRun
+      summary: Follow a run until it pauses or ends
+      parameters:
+        - {name: Last-Event-ID, in: header, description: Go on after this event., schema: {type: string, example: "12.0"}}
+        - {name: after, in: query, description: The same as Last-Event-ID., schema: {type: string}}
+      responses:
+        "200":
+          description: >-
+            Server-sent events. Each is named after its kind, and its data is an Event. Those of the kind text
+            have no id and are not sent again.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        "204":
+          description: The run has ended, and the client has had its last event.
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/runs/{id}/decisions:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: decideCall
+      summary: Approve, deny, answer or resolve a call
+      description: The same decision again is 200 and changes nothing. A different one is 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Decision"}
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/runs/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: cancelRun
+      summary: End a run for good
+      description: A write in flight finishes first. A run that has ended is returned as it is.
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Refusal"}
+  /v1/runs/{id}/resume:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/tenant"}]
+    post:
+      operationId: resumeRun
+      summary: Try again a run whose model failed, or the check of an effect in doubt
+      description: With 202 the run will be driven. With 200 there is nothing to try.
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        "202": {$ref: "#/components/responses/Run"}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+        default: {$ref: "#/components/responses/Refusal"}
+  /healthz:
+    get:
+      operationId: health
+      summary: Say whether the server takes new runs
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        "503": {$ref: "#/components/responses/Health"}
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: The static token, the operator's token, or an OAuth access token.
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    tenant:
+      name: tenant
+      in: query
+      description: Only the operator's token may name a tenant other than its own.
+      schema: {type: string}
+  responses:
+    Run:
+      description: The run as it stands.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Run"}
+    Refusal:
+      description: The request was refused or failed.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+    Later:
+      description: The queue is full, or the server is shutting down.
+      headers:
+        Retry-After: {required: true, schema: {type: integer}}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Refusal"}
+    Health:
+      description: The server's state.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [status]
+            properties:
+              status: {type: string, enum: [ok, draining]}
+  schemas:
+    Start:
+      type: object
+      additionalProperties: false
+      properties:
+        agent: {type: string, description: May be left out if the server has only one.}
+        prompt: {type: string, description: For an agent with no input schema.}
+        input: {type: object, description: For an agent with an input schema or a plain tool.}
+        id: {type: string, description: Makes starting idempotent. At most 256 bytes.}
+        session: {type: string}
+        dry_run: {type: boolean}
+    Decision:
+      type: object
+      additionalProperties: false
+      required: [call, verdict]
+      properties:
+        call: {type: string}
+        verdict:
+          type: string
+          enum: [approve, deny, answer, done, not_done]
+          description: Only an operator may resolve an effect as done or not_done.
+        text: {type: string, description: "The answer, or the reason for a denial."}
+        result: {nullable: true, description: What the model gets as the result of an effect resolved as done.}
+    Agent:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        description: {type: string}
+        input: {type: object, description: A JSON Schema. Absent if the agent takes a prompt.}
+        output: {description: A JSON Schema. Absent for text.}
+        direct: {type: boolean, description: A plain tool with no model.}
+    Status: {type: string, enum: [queued, running, paused, done, failed, canceled]}
+    Run:
+      type: object
+      required: [id, agent, tenant, dry_run, status, steps, usage, pending, effects, created, updated]
+      properties:
+        id: {type: string}
+        agent: {type: string}
+        tenant: {type: string}
+        session: {type: string}
+        dry_run: {type: boolean}
+        status: {$ref: "#/components/schemas/Status"}
+        output: {nullable: true, description: "Text or a JSON value, once the run is done."}
+        steps: {type: integer}
+        usage: {$ref: "#/components/schemas/Usage"}
+        cost_usd: {type: number}
+        error: {$ref: "#/components/schemas/Error"}
+        pending: {type: array, items: {$ref: "#/components/schemas/Pending"}}
+        effects: {type: array, items: {$ref: "#/components/schemas/Effect"}}
+        created: {type: string, format: date-time}
+        updated: {type: string, format: date-time}
+        stalled: {type: string, description: Why the server cannot drive the run for now. It keeps trying.}
+    Usage:
+      type: object
+      required: [input_tokens, output_tokens]
+      properties:
+        input_tokens: {type: integer}
+        output_tokens: {type: integer}
+        cache_read_tokens: {type: integer}
+        cache_write_tokens: {type: integer}
+        reasoning_tokens: {type: integer}
+    Pending:
+      type: object
+      required: [call, kind, agent, tool, arguments]
+      properties:
+        call: {type: string}
+        kind: {type: string, enum: [approval, question, in_doubt]}
+        agent: {type: string}
+        tool: {type: string}
+        arguments: {type: object}
+        operator: {type: boolean, description: Only an operator may decide.}
+        question:
+          type: object
+          required: [text]
+          properties:
+            text: {type: string}
+            schema: {description: The JSON Schema that the answer must meet.}
+        reason: {type: string, description: Why the outcome is in doubt.}
+        idempotency_key: {type: string, description: What to look for in the backend.}
+        expires: {type: string, format: date-time}
+    Effect:
+      type: object
+      required: [tool, key, state, call, arguments]
+      properties:
+        tool: {type: string}
+        key: {type: string}
+        state: {type: string, enum: [done, not_done, unknown, simulated]}
+        call: {type: string}
+        arguments: {type: object}
+        repeat: {type: boolean, description: It had been done before this run came to it.}
+    Event:
+      type: object
+      required: [kind, run, tenant, agent]
+      properties:
+        kind:
+          type: string
+          description: status, step, text, reply, call, refused, result, effect, pending, decided, compacted or handoff.
+        run: {type: string}
+        tenant: {type: string}
+        seq: {type: integer}
+        part: {type: integer}
+        at: {type: string, format: date-time}
+        agent: {type: string}
+        thread: {type: integer}
+        depth: {type: integer}
+        step: {type: integer}
+        call: {type: string}
+        tool: {type: string}
+        text: {type: string}
+        detail: {type: string}
+        is_error: {type: boolean}
+        usage: {$ref: "#/components/schemas/Usage"}
+        by: {type: string}
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string}
+        message: {type: string}
+    Refusal:
+      type: object
+      description: >-
+        The code is invalid (400), unauthorized (401), forbidden or operator_only (403), not_found (404),
+        method_not_allowed (405), timeout (408), conflict, session_busy, decided or not_waiting (409), pruned (410),
+        too_large (413), busy (429), internal (500) or unavailable (503).
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/Error"}

@@ -1,0 +1,110 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/serving"
+)
+
+// This file holds what the HTTP API and MCP both do to runs.
+
+// admit checks a request, and makes it the caller's.
+func (s *Server) admit(p *engine.Program, who serving.Identity, request journal.Start) (*journal.Start, error) {
+	if lacking := missing(requiredScopes(p), who.Caller.Scopes); lacking != nil {
+		return nil, scopeError{forbidden("%s needs the scopes %q, which the caller lacks", p.Name(), lacking)}
+	}
+	request.Tenant, request.Caller = who.Tenant, journal.Caller(who.Caller)
+	start, err := s.engine.Admit(p, request)
+	if err == nil {
+		start.Origin = journal.OriginServer
+	}
+	return start, err
+}
+
+// requiredScopes returns those without which a program cannot be called at all. An agent only loses the tools
+// that its caller may not use.
+func requiredScopes(p *engine.Program) []string {
+	if root := p.Plan.Spec.Root(); root.Direct {
+		return root.Tools[0].Scopes
+	}
+	return nil
+}
+
+func (s *Server) programsFor(who serving.Identity) []*engine.Program {
+	return slices.DeleteFunc(slices.Clone(s.programs), func(p *engine.Program) bool {
+		return missing(requiredScopes(p), who.Caller.Scopes) != nil
+	})
+}
+
+// enqueue stores a run and has it driven, or returns the run that already has its id, however busy the server.
+func (s *Server) enqueue(ctx context.Context, p *engine.Program, start *journal.Start) (state *loop.State, created bool, err error) {
+	release, noRoom := s.pool.Reserve()
+	if noRoom == nil {
+		defer release()
+	} else if _, err := s.engine.Store.Summary(ctx, engine.RefOf(start)); errors.Is(err, journal.ErrNotFound) {
+		s.metrics.refused.WithLabelValues(p.Name()).Inc()
+		return nil, false, noRoom
+	} else if err != nil {
+		return nil, false, err
+	}
+	if state, created, err = s.engine.Queue(ctx, p, start); err != nil {
+		return nil, false, err
+	}
+	if created {
+		s.metrics.started.WithLabelValues(p.Name()).Inc()
+		s.pool.Submit(state.Summary(), false)
+	} else {
+		s.metrics.joined.WithLabelValues(p.Name()).Inc()
+	}
+	return state, created, nil
+}
+
+// drives reports whether a run goes on in this server. A program's run goes on in that program, and another
+// server's in that server; a command's run has nowhere else to.
+func (s *Server) drives(start *journal.Start) bool {
+	serves := slices.ContainsFunc(s.programs, func(p *engine.Program) bool { return p.Name() == start.Spec.Root().Name })
+	if start.Origin == journal.OriginCLI {
+		return serves || start.Source != nil && s.engine.Load != nil
+	}
+	return serves && start.Origin == journal.OriginServer
+}
+
+// wake has a run driven that a decision has just left queued.
+func (s *Server) wake(state *loop.State) {
+	if state != nil && state.Status == journal.Queued && s.drives(state.Start) {
+		s.pool.Submit(state.Summary(), false)
+	}
+}
+
+// stalled says why this server cannot drive a run for now, in words fit for its caller; "" if it can.
+func (s *Server) stalled(ref journal.Ref) string {
+	cause := s.pool.Stalled(ref)
+	switch {
+	case cause == nil:
+		return ""
+	case errors.Is(cause, journal.ErrSessionBusy):
+		return cause.Error()
+	case errors.Is(cause, engine.ErrInvalid):
+		return "the server lacks the run's definition, or its model is not set up; the server's log has the details"
+	}
+	return "the server failed to drive the run; the server's log says why"
+}
+
+// decider is what the journal records of who decided.
+func decider(who serving.Identity, via string) string {
+	switch {
+	case who.Operator && who.Caller.Subject != "":
+		return fmt.Sprintf("operator %s (%s)", who.Caller.Subject, via)
+	case who.Operator:
+		return fmt.Sprintf("operator (%s)", via)
+	case who.Caller.Subject != "":
+		return fmt.Sprintf("%s (%s)", who.Caller.Subject, via)
+	}
+	return fmt.Sprintf("caller (%s)", via)
+}

@@ -1,0 +1,143 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/serving"
+	"github.com/estribo-go/estribo/serve/internal/pool"
+)
+
+// Server drives runs and answers requests about them. It is safe for concurrent use.
+type Server struct {
+	cfg    Config
+	runner *estribo.Runner
+	engine *engine.Engine
+	log    *slog.Logger
+	// programs holds the definition that starts new runs under each name, in order of name.
+	programs []*engine.Program
+	oauth    *verifier
+	pool     *pool.Pool
+	metrics  *metrics
+	mux      *http.ServeMux
+
+	// open ends once the runs have drained, and with it every stream and every wait.
+	open       context.Context
+	endStreams context.CancelFunc
+	closing    sync.Once
+}
+
+// New checks cfg and returns a server that is already taking up the unfinished runs of the Runner's
+// definitions. ctx bounds only New itself; [Server.Close] stops the server.
+func New(ctx context.Context, runner *estribo.Runner, cfg Config) (*Server, error) {
+	if runner == nil {
+		return nil, engine.Invalid("a server needs a Runner")
+	}
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	e := engine.Of(runner)
+	cfg.Tenant, cfg.Hosts = cmp.Or(cfg.Tenant, engine.DefaultTenant), slices.Clone(cfg.Hosts)
+	s := &Server{cfg: cfg, runner: runner, engine: e, log: cmp.Or(cfg.Logger, e.Logger)}
+	for _, p := range e.Programs {
+		if latest, _ := e.Program(p.Name()); latest == p {
+			s.programs = append(s.programs, p)
+		}
+	}
+	slices.SortFunc(s.programs, func(a, b *engine.Program) int { return cmp.Compare(a.Name(), b.Name()) })
+	if cfg.OAuth != nil {
+		var err error
+		if s.oauth, err = newVerifier(ctx, *cfg.OAuth); err != nil {
+			return nil, err
+		}
+		s.cfg.Hosts = append(s.cfg.Hosts, s.oauth.resource.Host)
+	}
+	s.open, s.endStreams = context.WithCancel(context.Background())
+	s.metrics = newMetrics()
+	s.mux = s.routes()
+	s.pool = pool.New(ctx, s.poolConfig())
+	s.metrics.watch(s.pool)
+	return s, nil
+}
+
+func (s *Server) poolConfig() pool.Config {
+	cfg := pool.Config{
+		Store: s.engine.Store, Workers: cmp.Or(s.cfg.Workers, 1024), Queue: cmp.Or(s.cfg.Queue, 4096),
+		Drive: serving.Of(&s.cfg).Drive, Driven: s.driven, Logger: s.log,
+	}
+	if cfg.Drive == nil {
+		cfg.Drive = func(ctx context.Context, ref journal.Ref) error {
+			_, err := s.engine.Resume(ctx, ref)
+			return err
+		}
+	}
+	if s.oauth == nil && s.cfg.Authenticate == nil && s.cfg.OperatorToken == "" {
+		cfg.Tenant = s.cfg.Tenant // no caller can reach another
+	}
+	for _, p := range s.programs {
+		cfg.Agents = append(cfg.Agents, p.Name())
+	}
+	return cfg
+}
+
+// Serve answers on a listener until ctx ends, and then drains and closes the server. It refuses any address
+// but loopback if there is no authentication.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	defer s.Close()
+	if !s.cfg.authenticates() && !onLoopback(listener.Addr()) {
+		listener.Close()
+		return engine.Invalid("%s can be reached from other machines, so it needs authentication: set a token or OAuth, or listen on 127.0.0.1", listener.Addr())
+	}
+	web := &http.Server{
+		Handler: s, ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return errors.Join(err, web.Close())
+	case <-ctx.Done():
+	}
+	s.Close()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if web.Shutdown(last) != nil {
+		return web.Close()
+	}
+	return nil
+}
+
+// Close drains the server. It refuses new runs, lets those under way go on for [Config.Drain], and then
+// interrupts them, waiting for any write that was sent. What is unfinished stays in the store for the next
+// server. Close leaves the store open.
+func (s *Server) Close() {
+	s.closing.Do(func() {
+		active, waiting, _ := s.pool.Load()
+		s.log.Info("draining", "active", active, "waiting", waiting)
+		ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(s.cfg.Drain, 10*time.Second))
+		defer cancel()
+		s.pool.Close(ctx)
+		s.endStreams()
+	})
+}
+
+// whileOpen returns a context that also ends when the server has drained.
+func (s *Server) whileOpen(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.open, func() { cancel(pool.ErrClosed) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
