@@ -66,6 +66,9 @@ type Agent[Out any] struct {
 	// OutputGuardrails see a valid, grounded output. Their errors work as those of CallGuardrails do.
 	OutputGuardrails []func(ctx context.Context, output Out) error
 
+	// Widget, if set, shows the output where the agent is served as an MCP tool.
+	Widget *Widget
+
 	// Source is stored with each run, for [Config.Load] to rebuild the agent from. Package agentfile sets it.
 	Source json.RawMessage
 }

@@ -95,6 +95,7 @@ func (ab *agentBuilder) problem(tool, field, format string, args ...any) {
 
 func (a *Agent[Out]) addRoot(b *builder) {
 	ab := a.build(b)
+	ab.setWidget("", a.Widget)
 	if a.Source != nil {
 		source, err := jsonx.Normal(string(a.Source))
 		if err != nil {

@@ -18,6 +18,7 @@ import (
 func (f *Func[In, Out]) addRoot(b *builder) {
 	ab := b.newAgent(f, &journal.Agent{Name: f.Name, Description: jsonx.ValidText(f.Description), Direct: true, Sensitive: list(f.Sensitive)})
 	f.addTo(ab)
+	ab.setWidget(f.Name, f.Widget)
 	tool := ab.spec.Tools[0]
 	tool.Final = true
 	if tool.Input != nil {

@@ -15,7 +15,7 @@ import (
 // This file adapts a Func's typed functions to the engine.
 
 func (f *Func[In, Out]) code() *engine.Tool {
-	tool := &engine.Tool{Run: func(ctx context.Context, c *engine.Call) engine.Outcome {
+	tool := &engine.Tool{ClosedWorld: f.ClosedWorld, Run: func(ctx context.Context, c *engine.Call) engine.Outcome {
 		return invoke(ctx, c, f.Run)
 	}}
 	if f.Destination != "" {

@@ -54,6 +54,11 @@ type Func[In, Out any] struct {
 	// Sensitive lists paths in the arguments and the result whose values are masked wherever the run is
 	// shown, except to whoever must approve the call.
 	Sensitive []string
+	// ClosedWorld says that the tool reaches only a bounded system of your own, such as a catalogue, and not
+	// the web or other people. It is a hint for MCP clients, and enforces nothing.
+	ClosedWorld bool
+	// Widget, if set, shows the result where the tool is served directly as an MCP tool.
+	Widget *Widget
 
 	// The remaining fields are for writing tools.
 

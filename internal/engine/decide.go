@@ -11,8 +11,17 @@ import (
 
 // Decide records an approval, a denial or an answer. It does not drive the run.
 func (e *Engine) Decide(ctx context.Context, ref journal.Ref, d journal.Decision, operator bool) (*loop.State, error) {
+	return e.DecideAsk(ctx, ref, d, operator, 0)
+}
+
+// DecideAsk is Decide for one wait of the call, named by its [loop.Call.Asks], so that an answer that is sent
+// again cannot settle a later one. Zero names whichever is open.
+func (e *Engine) DecideAsk(ctx context.Context, ref journal.Ref, d journal.Decision, operator bool, ask int) (*loop.State, error) {
 	var record journal.Record
 	return e.amend(ctx, ref, func(s *loop.State) (err error) {
+		if c := s.Call(d.Call); ask != 0 && c != nil && (c.Asks != ask || c.Ask == nil) {
+			return fmt.Errorf("%w: %s no longer waits for that", loop.ErrDecided, d.Call)
+		}
 		record, err = s.Decide(d, operator, e.now())
 		return err
 	}, func(w *writer) error {

@@ -18,6 +18,14 @@ type Program struct {
 	Plan   *loop.Plan
 	Source json.RawMessage
 	Agents map[string]*Agent
+	Widget *Widget
+}
+
+// Widget is the page that shows a served program's result. It is no part of a run.
+type Widget struct {
+	HTML, Description                                          string
+	ConnectDomains, ResourceDomains, FrameDomains, LinkDomains []string
+	Domain                                                     string
 }
 
 // Agent is the code of one agent.
@@ -36,6 +44,7 @@ type Tool struct {
 	Reconcile func(ctx context.Context, call *Call) Outcome
 	// Destination is a hash of where the tool sends its calls.
 	Destination string
+	ClosedWorld bool
 }
 
 // Call is what a tool or a guardrail is told.

@@ -121,6 +121,8 @@ type Call struct {
 	// Ask is what the call is waiting for, since AskedAt.
 	Ask     *journal.Ask
 	AskedAt journal.Time
+	// Asks counts the times that the call has waited, and so tells one wait from the next.
+	Asks int
 	// Decision is the latest approval, denial or answer, and Question the latest question.
 	Decision *journal.Decision
 	Question *journal.Question
