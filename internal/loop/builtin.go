@@ -59,6 +59,10 @@ func Complete(a *journal.Agent, outputWithTools bool) {
 		}
 		a.Tools = append(a.Tools, answer)
 	}
+	if structured && !a.NativeOutput && a.Choice == llm.None {
+		// A compatible server may hold its decoder to a schema without ever showing it to the model.
+		a.Instructions += "\n\nAnswer with only JSON that fits this schema: " + string(objectOutput(a))
+	}
 	if hasTools || structured && a.Choice != llm.None {
 		a.Tools = append(a.Tools, builtin(journal.KindGiveUp,
 			"End the task with no answer. Use only when it cannot be done, rather than making an answer up.",
