@@ -36,7 +36,7 @@ func (e *editor) edit(schema string, path jsonx.Path, hops int) string {
 	}
 	o := jsonx.Members(schema)
 	if ref := o.Text("$ref"); ref != "" {
-		return e.edit(inline(o, resolve(e.root, ref)), path, hops+1)
+		return e.edit(inline(o, Resolve(e.root, ref)), path, hops+1)
 	}
 	if len(path) == 0 {
 		e.found = true
@@ -72,7 +72,8 @@ func inline(o jsonx.Object, target string) string {
 	return o.String()
 }
 
-func resolve(root, ref string) string {
+// Resolve returns the part of a schema that a $ref names.
+func Resolve(root, ref string) string {
 	pointer, local := strings.CutPrefix(ref, "#")
 	pointer, err := url.PathUnescape(pointer)
 	if !local || err != nil || pointer != "" && pointer[0] != '/' {
@@ -103,7 +104,7 @@ func Required(schema, field string) bool {
 		slices.ContainsFunc(jsonx.Items(top.Get("allOf")), func(part string) bool {
 			o := jsonx.Members(part)
 			if ref := o.Text("$ref"); ref != "" {
-				o = jsonx.Members(resolve(schema, ref))
+				o = jsonx.Members(Resolve(schema, ref))
 			}
 			return slices.Contains(jsonx.Items(o.Get("required")), jsonx.Quote(field))
 		})
