@@ -72,6 +72,13 @@ func shield(f func()) (err error) {
 	return nil
 }
 
+// Invoke calls a tool outside any run, and so with no ledger to guard it.
+func Invoke(ctx context.Context, timeout time.Duration, run func(context.Context, *Call) Outcome, call *Call) Outcome {
+	ctx, stop := context.WithTimeout(ctx, timeout)
+	defer stop()
+	return bounded(ctx, timeout, run, call)
+}
+
 // bounded calls a tool, and gives up on it a moment after ctx ends: a tool that ignores its context must
 // not hang the run.
 func bounded(ctx context.Context, timeout time.Duration, run func(context.Context, *Call) Outcome, call *Call) Outcome {
