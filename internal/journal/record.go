@@ -48,6 +48,24 @@ type Start struct {
 	Origin string `json:"origin,omitempty"`
 	// KeyRun is the run whose id goes into run-scoped keys: this one, or the source of a fork.
 	KeyRun string `json:"key_run"`
+	// Masking is set once the run's sensitive values have been replaced by tokens.
+	Masking *Masking `json:"masking,omitempty"`
+	// Import is set on a run whose Origin is OriginImport.
+	Import *Import `json:"import,omitempty"`
+}
+
+// Masking says what a journal lost when it was masked.
+type Masking struct {
+	// AsRecorded lists, in order, the records that the loop can derive only from the real values.
+	AsRecorded []int `json:"as_recorded,omitempty"`
+}
+
+// Import holds the name that a run had where it ran, on which its keys and pinned values depend.
+type Import struct {
+	ID     string `json:"id"`
+	Tenant string `json:"tenant"`
+	// Hash identifies the records that were imported.
+	Hash string `json:"hash"`
 }
 
 // The origins of a run.
@@ -71,6 +89,8 @@ type Fork struct {
 	Step int    `json:"step"`
 	// Start stands in for the copied one from here on.
 	Start *Start `json:"start"`
+	// Masked holds the source's sensitive values, some of which only its later steps revealed as such.
+	Masked []string `json:"masked,omitempty"`
 }
 
 // Resume says that a process now owns the run. Writing it fences every earlier owner.

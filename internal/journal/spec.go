@@ -27,6 +27,14 @@ func (s *Spec) Agent(name string) *Agent {
 	return nil
 }
 
+// Successor returns the agent that takes the place of an earlier spec's, or nil. Only the root may be renamed.
+func (s *Spec) Successor(earlier *Spec, name string) *Agent {
+	if name == earlier.Root().Name {
+		return s.Root()
+	}
+	return s.Agent(name)
+}
+
 // Agent is one agent of a spec.
 type Agent struct {
 	Name         string `json:"name"`

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -44,18 +45,17 @@ func (s *State) adopt(start *journal.Start) error {
 func (s *State) newThread(agent *journal.Agent, parent *Call) *Thread {
 	t := &Thread{ID: len(s.Threads), Agent: agent, Parent: parent, limits: agent.Limits, began: s.Elapsed}
 	if up := t.Up(); up != nil {
-		if t.limits.SameError == 0 {
-			t.limits.SameError = up.limits.SameError
-		}
-		if t.limits.ResultBytes == 0 {
-			t.limits.ResultBytes = up.limits.ResultBytes
-		}
-		if t.limits.Pause == 0 {
-			t.limits.Pause = up.limits.Pause
-		}
+		t.limits = inherit(t.limits, up.limits)
 	}
 	s.Threads = append(s.Threads, t)
 	return t
+}
+
+// inherit fills in the limits that a subagent takes from its parent unless it sets them.
+func inherit(own, parent journal.Limits) journal.Limits {
+	own.SameError, own.ResultBytes = cmp.Or(own.SameError, parent.SameError), cmp.Or(own.ResultBytes, parent.ResultBytes)
+	own.Pause = cmp.Or(own.Pause, parent.Pause)
+	return own
 }
 
 func (s *State) applyResume(b *journal.Resume) error {
@@ -111,45 +111,6 @@ func (s *State) Prompt() string {
 		return string(s.Start.Input)
 	}
 	return s.Start.Prompt
-}
-
-// applyFork moves each unfinished thread and call to the new definition, and takes back every approval.
-func (s *State) applyFork(b *journal.Fork) error {
-	before := s.Start.Spec
-	if err := s.adopt(b.Start); err != nil {
-		return err
-	}
-	s.Fork, s.canceling, s.sending = b, false, nil
-	spec := s.Start.Spec
-	for _, t := range s.Threads {
-		if t.phase == phaseEnded {
-			if t.Parent == nil {
-				s.applyEnd(t, t.End)
-			}
-			continue
-		}
-		agent := spec.Agent(t.Agent.Name)
-		if t.Agent.Name == before.Root().Name {
-			agent = spec.Root()
-		}
-		if agent == nil {
-			return errOutOfPlace
-		}
-		if t.Parent == nil {
-			t.limits = spec.Root().Limits
-		}
-		changed := !reflect.DeepEqual(agent, t.Agent)
-		if t.Agent = agent; changed && s.begun {
-			s.newPrefix(t)
-		}
-	}
-	for _, c := range s.openCalls() {
-		c.Ask, c.Decision, c.approved, c.write = nil, nil, false, write{}
-		if tool := c.Thread.Agent.Tool(c.Request.Name); tool != nil && c.Tool != nil {
-			c.Agent, c.Tool = c.Thread.Agent, tool
-		}
-	}
-	return nil
 }
 
 // openCalls returns the calls that have no result yet.

@@ -23,6 +23,7 @@ const (
 	RuleExpired   = "expired"
 	RuleSimulated = "simulated"
 	RuleClosed    = "closed"
+	RuleReplaced  = "replaced" // by whoever forked the run
 )
 
 // The codes of a failure.

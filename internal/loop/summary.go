@@ -34,6 +34,10 @@ func (s *State) Summary() journal.Summary {
 	if s.Status == journal.Paused {
 		summary.Wake = s.wakeAt()
 	}
+	if start.Origin == journal.OriginImport {
+		// Its session and keys are another store's, and nothing wakes it.
+		summary.Session, summary.KeyRun, summary.OpenKeys, summary.Wake = "", start.ID, nil, 0
+	}
 	return summary
 }
 
