@@ -30,8 +30,10 @@ func (s *Server) api() map[string]map[string]action {
 	}
 }
 
-func (s *Server) routes() *http.ServeMux {
+func (s *Server) routes(mcpEndpoint action) *http.ServeMux {
 	mux := http.NewServeMux()
+	mux.Handle("/mcp", s.authenticated(mcpEndpoint))
+	mux.Handle("/mcp/{$}", s.authenticated(mcpEndpoint))
 	for path, methods := range s.api() {
 		mux.Handle(path, s.authenticated(byMethod(methods)))
 	}

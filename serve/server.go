@@ -27,6 +27,7 @@ type Server struct {
 	// programs holds the definition that starts new runs under each name, in order of name.
 	programs []*engine.Program
 	oauth    *verifier
+	sealer   sealer
 	pool     *pool.Pool
 	metrics  *metrics
 	mux      *http.ServeMux
@@ -64,7 +65,13 @@ func New(ctx context.Context, runner *estribo.Runner, cfg Config) (*Server, erro
 	}
 	s.open, s.endStreams = context.WithCancel(context.Background())
 	s.metrics = newMetrics()
-	s.mux = s.routes()
+	s.sealer = newSealer(cfg.Secret)
+	mcpEndpoint, err := s.mcpEndpoint()
+	if err != nil {
+		s.endStreams()
+		return nil, err
+	}
+	s.mux = s.routes(mcpEndpoint)
 	s.pool = pool.New(ctx, s.poolConfig())
 	s.metrics.watch(s.pool)
 	return s, nil

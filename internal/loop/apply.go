@@ -301,6 +301,7 @@ func (s *State) setValues(changed journal.State) {
 
 func (s *State) applyAsk(c *Call, b *journal.Ask) {
 	c.Ask, c.AskedAt, c.Decision = b, s.Now, nil
+	c.Asks++
 	if b.For == journal.AskQuestion {
 		c.Question = b.Question
 	}

@@ -1,0 +1,213 @@
+package serve
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/loop"
+)
+
+// elicitPatience bounds the wait for an older client's user, which holds a request open. The run waits on.
+const elicitPatience = 15 * time.Minute
+
+// answerField is the one field of the form for a question that brings no form of its own.
+const answerField = "answer"
+
+// callersAsks returns the calls that wait for the caller. What waits for an operator is never put to a client.
+func callersAsks(state *loop.State) []*loop.Call {
+	return slices.DeleteFunc(state.Pending(), func(c *loop.Call) bool { return c.Ask.Operator || c.Ask.For == journal.AskInDoubt })
+}
+
+// canElicit is ours to check: the SDK would ask a client that has not offered to answer.
+func (c *toolCall) canElicit() bool {
+	offered := c.req.ClientCapabilities()
+	return offered != nil && offered.Elicitation != nil && (offered.Elicitation.Form != nil || offered.Elicitation.URL == nil)
+}
+
+// inputRequired has a newer client ask its user and repeat the call. Nothing waits here meanwhile.
+func (c *toolCall) inputRequired(asks []*loop.Call) *mcp.CallToolResult {
+	requests := mcp.InputRequestMap{}
+	for _, ask := range asks {
+		requests[ask.ID] = formFor(c.state, ask)
+	}
+	return &mcp.CallToolResult{InputRequests: requests, RequestState: c.sealer.seal(c.slipFor(asks...), c.caller("state", c.arguments))}
+}
+
+func (c *toolCall) slipFor(asks ...*loop.Call) slip {
+	s := slip{Run: c.state.Start.ID, Joined: c.joined, Asks: map[string]int{}}
+	for _, ask := range asks {
+		s.Asks[ask.ID] = ask.Asks
+	}
+	return s
+}
+
+// redeem reads the run that a signed slip names.
+func (c *toolCall) redeem(ctx context.Context, what, sealed string, binding []string) (slip, error) {
+	s, ok := c.sealer.open(sealed, binding)
+	if !ok {
+		return s, engine.Invalid("the %s is not one that this server gave to this caller for this request, so nothing was decided; call again without it", what)
+	}
+	state, err := c.engine.State(ctx, journal.Ref{Tenant: c.who.Tenant, ID: s.Run})
+	c.state, c.joined = state, s.Joined
+	return s, err
+}
+
+// takeResponses records the answers to inputRequired. One that is missing is asked for again.
+func (c *toolCall) takeResponses(ctx context.Context) (dismissed bool, err error) {
+	s, err := c.redeem(ctx, "requestState", c.req.Params.RequestState, c.caller("state", c.arguments))
+	if err != nil {
+		return false, err
+	}
+	for _, call := range slices.Clone(c.state.Calls) {
+		response, ok := c.req.Params.InputResponses[call.ID].(*mcp.ElicitResult)
+		if !ok || s.Asks[call.ID] == 0 {
+			continue
+		}
+		closed, err := c.takeResponse(ctx, call, s.Asks[call.ID], response)
+		if dismissed = dismissed || closed; err != nil {
+			return false, err
+		}
+	}
+	return dismissed, c.reviveIfLate(ctx)
+}
+
+// reviveIfLate treats an answer that came a second time as the resend that it is.
+func (c *toolCall) reviveIfLate(ctx context.Context) error {
+	if !c.late {
+		return nil
+	}
+	c.joined = true
+	return c.revive(ctx)
+}
+
+// elicit asks an older client directly. The SDK could do that for us, but only once in a call.
+func (c *toolCall) elicit(ctx context.Context, ask *loop.Call) (dismissed bool, err error) {
+	asking, stop := context.WithTimeout(ctx, elicitPatience)
+	defer stop()
+	response, err := c.req.Session.Elicit(asking, formFor(c.state, ask))
+	if err != nil {
+		c.log.DebugContext(ctx, "the client gave no answer", "run", c.state.Start.ID, "call", ask.ID, "error", err)
+		return true, context.Cause(ctx)
+	}
+	return c.takeResponse(ctx, ask, ask.Asks, response)
+}
+
+func (c *toolCall) takeResponse(ctx context.Context, call *loop.Call, ask int, response *mcp.ElicitResult) (dismissed bool, err error) {
+	d := journal.Decision{Call: call.ID, Ruling: journal.Approved}
+	switch {
+	case response.Action == "decline":
+		d.Ruling = journal.Denied
+	case response.Action != "accept":
+		return true, nil
+	case call.Ask != nil && call.Ask.For == journal.AskQuestion:
+		content, _ := json.Marshal(response.Content) // it was decoded from JSON
+		if d.Ruling, d.Text = journal.Answered, string(content); !isForm(call.Ask.Question.Schema) {
+			d.Text = loop.OutputText(jsonx.Members(d.Text).Get(answerField))
+		} else if response.Content == nil {
+			d.Text = "{}"
+		}
+	}
+	return false, c.decide(ctx, d, ask)
+}
+
+// takeAnswer records what a model brings back with a handle. That can answer a question, and nothing else.
+func (c *toolCall) takeAnswer(ctx context.Context, handle, answer string) error {
+	s, err := c.redeem(ctx, handleArgument, handle, c.caller("handle"))
+	if err != nil {
+		return err
+	}
+	for call, ask := range s.Asks {
+		if err := c.decide(ctx, journal.Decision{Call: call, Ruling: journal.Answered, Text: answer}, ask); err != nil {
+			return err
+		}
+	}
+	return c.reviveIfLate(ctx)
+}
+
+func (c *toolCall) decide(ctx context.Context, d journal.Decision, ask int) error {
+	if d.Ruling == journal.Answered && (strings.TrimSpace(d.Text) == "" || d.Text == "null") {
+		return engine.Invalid("the answer is empty, so the question still waits")
+	}
+	d.Text, d.By = jsonx.ValidText(d.Text), jsonx.ValidText(decider(c.who, "mcp"))
+	state, err := c.engine.DecideAsk(ctx, c.ref(), d, false, ask)
+	if state != nil {
+		c.state = state
+		c.wake(state)
+	}
+	if errors.Is(err, loop.ErrDecided) {
+		c.late = true
+		return nil
+	} else if err == nil {
+		c.log.InfoContext(ctx, "call decided", "run", state.Start.ID, "tenant", c.who.Tenant, "call", d.Call, "verdict", d.Ruling, "by", d.By)
+	}
+	return err
+}
+
+func formFor(state *loop.State, call *loop.Call) *mcp.ElicitParams {
+	if call.Ask.For == journal.AskApproval {
+		return &mcp.ElicitParams{Mode: "form", Message: approvalText(call), RequestedSchema: json.RawMessage(`{"type":"object","properties":{}}`)}
+	}
+	form := &mcp.ElicitParams{Mode: "form", Message: questionText(state, call), RequestedSchema: json.RawMessage(
+		`{"type":"object","properties":{"` + answerField + `":{"type":"string","title":"Answer"}},"required":["` + answerField + `"]}`)}
+	if own := call.Ask.Question.Schema; isForm(own) {
+		form.Message, form.RequestedSchema = state.Masked.Text(call.Ask.Question.Text), own
+	}
+	return form
+}
+
+func questionText(state *loop.State, call *loop.Call) string {
+	text := state.Masked.Text(call.Ask.Question.Text)
+	if schema := call.Ask.Question.Schema; schema != nil {
+		text += "\nAnswer with JSON that fits this schema: " + string(schema)
+	}
+	return text
+}
+
+// approvalText shows every argument whole, and as JSON, so that no value can pose as another line.
+func approvalText(call *loop.Call) string {
+	lines := []string{"Allow " + call.Tool.Name + "?"}
+	for _, argument := range jsonx.Members(call.Arguments) {
+		name := jsonx.Quote(argument.Name)
+		lines = append(lines, visible(name[1:len(name)-1]+": "+argument.Value))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// visible escapes the characters that show as nothing, break a line or reorder their neighbours.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{r}) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// isForm reports whether a schema is what elicitation allows: an object of plain values and of choices.
+func isForm(schema json.RawMessage) bool {
+	top := jsonx.Members(string(schema))
+	return top.Text("type") == "object" && top.Get("properties") != "" &&
+		!slices.ContainsFunc(jsonx.Members(top.Get("properties")), func(property jsonx.Member) bool {
+			field := jsonx.Members(property.Value)
+			items := jsonx.Members(field.Get("items"))
+			return !slices.Contains([]string{"string", "number", "integer", "boolean"}, field.Text("type")) &&
+				(field.Text("type") != "array" || items.Get("enum")+items.Get("anyOf") == "")
+		})
+}

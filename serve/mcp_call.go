@@ -1,0 +1,119 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/serving"
+)
+
+// toolCall is one tools/call request. It only finds a run and waits for it: the pool drives the run, so a
+// client that leaves takes nothing with it.
+type toolCall struct {
+	*Server
+	program *engine.Program
+	who     serving.Identity
+	req     *mcp.CallToolRequest
+	// arguments are canonical.
+	arguments string
+
+	// state is the run as it was last read.
+	state *loop.State
+	// joined says that an earlier request began the run, and late that this one's answer changed nothing.
+	joined, late bool
+	progress     progress
+}
+
+// callTool answers every fault as a result, which a model can read, and never as a protocol error.
+func (s *Server) callTool(ctx context.Context, p *engine.Program, who serving.Identity, req *mcp.CallToolRequest) (result *mcp.CallToolResult) {
+	ctx, stop := s.whileOpen(ctx)
+	defer stop(nil)
+	c := &toolCall{Server: s, program: p, who: who, req: req}
+	defer func() {
+		if cause := recover(); cause != nil { // the SDK's goroutine has nothing above it that would
+			result = c.failure(ctx, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+		}
+	}()
+	result, err := c.answer(ctx)
+	if err != nil {
+		return c.failure(ctx, cmp.Or(context.Cause(ctx), err))
+	}
+	return result
+}
+
+func (c *toolCall) answer(ctx context.Context) (*mcp.CallToolResult, error) {
+	dismissed, err := c.findRun(ctx)
+	for err == nil {
+		if err = c.await(ctx); err != nil {
+			break
+		}
+		if c.state.Status.Ended() {
+			return c.ended(), nil
+		}
+		asks := callersAsks(c.state)
+		switch {
+		case len(asks) == 0 || dismissed || !c.canElicit():
+			return c.paused(dismissed), nil
+		case c.req.ProtocolVersion() >= firstModern:
+			return c.inputRequired(asks), nil
+		}
+		dismissed, err = c.elicit(ctx, asks[0])
+	}
+	return nil, err
+}
+
+// findRun leaves in c.state the run that the request is about, with any answer that it brought recorded.
+func (c *toolCall) findRun(ctx context.Context) (dismissed bool, err error) {
+	raw := string(c.req.Params.Arguments)
+	if raw == "" || raw == "null" {
+		raw = "{}"
+	}
+	if c.arguments, err = jsonx.Canonical(raw); err != nil {
+		return false, engine.Invalid("the arguments are not valid JSON: %w", err)
+	}
+	if c.req.Params.RequestState != "" {
+		return c.takeResponses(ctx)
+	}
+	if len(c.req.Params.InputResponses) > 0 {
+		return false, engine.Invalid("inputResponses came with no requestState, so nothing was decided; call again without them")
+	}
+	input := c.arguments
+	if arguments := jsonx.Members(input); arguments.Get(handleArgument)+arguments.Get(answerArgument) != "" {
+		if handle := arguments.Text(handleArgument); handle != "" {
+			return false, c.takeAnswer(ctx, handle, loop.OutputText(arguments.Get(answerArgument)))
+		}
+		if arguments.Text(answerArgument) != "" {
+			return false, engine.Invalid("%s needs the %s that came with the question; leave both out to begin a new request", answerArgument, handleArgument)
+		}
+		// Some hosts make their model fill in every field.
+		arguments.Delete(handleArgument)
+		arguments.Delete(answerArgument)
+		input = arguments.String()
+	}
+	return false, c.startOrJoin(ctx, input)
+}
+
+func (c *toolCall) ref() journal.Ref { return engine.RefOf(c.state.Start) }
+
+func (c *toolCall) failure(ctx context.Context, err error) *mcp.CallToolResult {
+	refused := c.refusalOf(ctx, err)
+	text := refused.message
+	if c.state != nil && !c.state.Status.Ended() {
+		text += "\nThe request is not lost: a call with the same arguments goes on with it, and does nothing twice."
+	}
+	result := c.result(true, text)
+	if _, lacking := errors.AsType[scopeError](err); lacking && c.oauth != nil {
+		challenge := c.oauth.challenge("insufficient_scope", requiredScopes(c.program))
+		result.Meta["mcp/www_authenticate"] = []string{challenge + `, error_description="Sign in again to allow this."`}
+	}
+	return result
+}

@@ -1,0 +1,127 @@
+package serve
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/loop"
+)
+
+// runMeta goes in a result's _meta, which a program or a widget reads and a model does not.
+type runMeta struct {
+	ID     string         `json:"id"`
+	Status journal.Status `json:"status"`
+	Joined bool           `json:"joined"`
+	Code   string         `json:"code,omitempty"`
+	Handle string         `json:"handle,omitempty"`
+}
+
+const runMetaKey = "estribo/run"
+
+// result makes a result of text. Whatever has no output is an error: a client would refuse anything else
+// that does not fit the output schema.
+func (c *toolCall) result(isError bool, text string) *mcp.CallToolResult {
+	result := &mcp.CallToolResult{IsError: isError, Content: []mcp.Content{&mcp.TextContent{Text: text}}, Meta: mcp.Meta{}}
+	if c.state == nil {
+		return result
+	}
+	result.Meta[runMetaKey] = &runMeta{ID: c.state.Start.ID, Status: c.state.Status, Joined: c.joined, Code: c.state.Summary().Code}
+	if c.joined {
+		note(result, "This call joined an identical earlier one. This is that call's result: nothing was done a second time.")
+	}
+	if c.late {
+		note(result, "What was asked had already been decided or had expired, so the answer changed nothing.")
+	}
+	return result
+}
+
+func note(result *mcp.CallToolResult, text string) {
+	result.Content = append(result.Content, &mcp.TextContent{Text: text})
+}
+
+func (c *toolCall) ended() *mcp.CallToolResult {
+	root, end := c.state.Start.Spec.Root(), c.state.Root().End
+	if end.Failure != nil {
+		text := c.state.Masked.Text(fmt.Sprintf("%s ended with no result (%s): %s", root.Name, end.Failure.Code, end.Failure.Message))
+		return c.result(true, text+effectsText(c.state))
+	}
+	output := string(end.Output)
+	if root.Output == nil && !root.Direct {
+		output = jsonx.Quote(loop.OutputText(output)) // a final tool may have given JSON where text was promised
+	}
+	structured := output
+	if !objectOutput(root) && (!root.Direct || output[0] != '{') {
+		structured = jsonx.Object{{Name: resultField, Value: output}}.String()
+	}
+	text := structured
+	if output[0] == '"' {
+		text = loop.OutputText(output)
+	}
+	result := c.result(false, text)
+	result.StructuredContent = json.RawMessage(structured) // as text, so that numbers stay exact
+	if root.Direct {
+		c.addDirect(result)
+	}
+	return result
+}
+
+// addDirect adds what a plain tool's result has beside its output.
+func (c *toolCall) addDirect(result *mcp.CallToolResult) {
+	own := c.state.Calls[0].Result
+	for _, media := range own.Media {
+		if strings.HasPrefix(media.Type, "image/") {
+			result.Content = append(result.Content, &mcp.ImageContent{MIMEType: media.Type, Data: media.Data})
+		} else {
+			file := &mcp.ResourceContents{URI: "estribo:attachment", MIMEType: media.Type, Blob: media.Data}
+			result.Content = append(result.Content, &mcp.EmbeddedResource{Resource: file})
+		}
+	}
+	if own.Rule == loop.RuleRepeat && !c.joined {
+		note(result, "This had been done before, so nothing was done again. This is the earlier result.")
+	}
+}
+
+// effectsText tells a caller who gets no output what has happened all the same.
+func effectsText(state *loop.State) (text string) {
+	for _, e := range state.Effects {
+		switch call := e.Call.Tool.Name + " " + jsonx.Clip(state.Masked.JSON(e.Call.Arguments), 500); e.State {
+		case loop.EffectDone:
+			text += "\nThis was done, and stands: " + call
+		case loop.EffectUnknown:
+			text += "\nThis may or may not have been done; do not try it again: " + call
+		}
+	}
+	return text
+}
+
+// paused says what the run waits for, where the client's user cannot be asked or would not say.
+func (c *toolCall) paused(dismissed bool) *mcp.CallToolResult {
+	var lines []string
+	handle := ""
+	for _, call := range c.state.Pending() {
+		where := fmt.Sprintf("(run %s, call %s)", c.state.Start.ID, call.ID)
+		switch {
+		case call.Ask.For == journal.AskInDoubt:
+			lines = append(lines, fmt.Sprintf("It is not known whether %s took effect. It waits for an operator to find out %s.", call.Tool.Name, where))
+		case call.Ask.For == journal.AskApproval && dismissed && !call.Ask.Operator:
+			lines = append(lines, fmt.Sprintf("%s has not been done: the user has neither approved nor declined it %s.", call.Tool.Name, where))
+		case call.Ask.For == journal.AskApproval:
+			lines = append(lines, fmt.Sprintf("%s has not been done: it waits for an operator's approval %s. You cannot approve it.", call.Tool.Name, where))
+		case handle == "":
+			handle = c.sealer.seal(c.slipFor(call), c.caller("handle"))
+			lines = append(lines, fmt.Sprintf("%s has a question for the user:\n%s\nAsk the user. Then call %[1]s again with the same arguments and two more: %[3]q, their answer, and %[4]q: %[5]q",
+				c.program.Name(), questionText(c.state, call), answerArgument, handleArgument, handle))
+		}
+	}
+	if handle == "" {
+		lines = append(lines, "Tell the user that the request is paused. While it is, a call with the same arguments goes on with it, and starts nothing new.")
+	}
+	result := c.result(true, strings.Join(lines, "\n")+effectsText(c.state))
+	result.Meta[runMetaKey].(*runMeta).Handle = handle
+	return result
+}
