@@ -44,6 +44,7 @@ func (a *app) commands() []commandGroup {
 		}},
 		{"Serve", []*cobra.Command{
 			// Each lasts until it is stopped.
+			a.serveCommand(),
 		}},
 		{"Maintain", []*cobra.Command{
 			a.pruneCommand(),
