@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/pgurl"
 	"github.com/estribo-go/estribo/store/internal/group"
 	"github.com/estribo-go/estribo/store/internal/live"
 	"github.com/estribo-go/estribo/store/internal/rows"
@@ -34,11 +35,11 @@ type Store struct{ handle }
 //
 // Open fails at once if the server cannot be reached. An open store rides out a minute's outage.
 func Open(ctx context.Context, url string) (*Store, error) {
-	config, err := parseURL(url)
+	config, err := pgurl.Parse(url)
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{name: describe(config.ConnConfig), me: rand.Text()}
+	b := &backend{name: pgurl.Describe(config.ConnConfig), me: rand.Text()}
 	if err := b.connect(ctx, config); err != nil {
 		return nil, fmt.Errorf("store %s: %w", b.name, explain(err))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/journal/journaltest"
+	"github.com/estribo-go/estribo/internal/pgurl"
 	"github.com/estribo-go/estribo/internal/testenv/pgtest"
 )
 
@@ -31,7 +32,7 @@ type proxy struct {
 }
 
 func newProxy(t *testing.T, serverURL string) *proxy {
-	config, err := parseURL(serverURL)
+	config, err := pgurl.Parse(serverURL)
 	check(t, err)
 	u, err := url.Parse(serverURL)
 	check(t, err)

@@ -1,4 +1,5 @@
-package postgres
+// Package pgurl reads and shows Postgres URLs without giving their passwords away.
+package pgurl
 
 import (
 	"errors"
@@ -17,8 +18,8 @@ const connectTimeout = 10 * time.Second
 var errURL = errors.New("the Postgres URL is not valid; write it as postgres://user:password@host:5432/database, " +
 	"and percent-encode any of @ / ? # % & and spaces in its parts")
 
-// parseURL returns errors that quote no part of the password, wherever a typing mistake has put it.
-func parseURL(text string) (*pgxpool.Config, error) {
+// Parse returns errors that quote no part of the password, wherever a typing mistake has put it.
+func Parse(text string) (*pgxpool.Config, error) {
 	u, err := url.Parse(text)
 	if err != nil || !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
 		return nil, errURL
@@ -45,6 +46,7 @@ func parseURL(text string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-func describe(c *pgx.ConnConfig) string {
+// Describe names a server and database, for messages.
+func Describe(c *pgx.ConnConfig) string {
 	return "postgres://" + net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))) + "/" + c.Database
 }
