@@ -69,6 +69,7 @@ func fakeServer() {
 func fakeCompletion(w http.ResponseWriter, r *http.Request) {
 	var req struct {
 		Grammar  string
+		Seed     int
 		Messages []struct{ Content string }
 	}
 	_ = json.NewDecoder(r.Body).Decode(&req)
@@ -82,7 +83,7 @@ func fakeCompletion(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintln(os.Stderr, "error: out of memory")
 		os.Exit(3)
 	}
-	reply := script[0]
+	reply := strings.ReplaceAll(script[0], "SEED", fmt.Sprint(req.Seed))
 	if req.Grammar != "" {
 		reply = script[slices.IndexFunc(script, gbnftest.Compile(req.Grammar))]
 	}

@@ -12,12 +12,17 @@ import (
 
 // Generate implements [llm.Model]. If the server dies during the step, it is started again, once.
 func (m *Model) Generate(ctx context.Context, req *llm.Request) (*llm.Reply, error) {
+	return m.generate(ctx, req, func(in *instance) *instance { return in })
+}
+
+// generate speaks to the server through the instance that view makes of the running one.
+func (m *Model) generate(ctx context.Context, req *llm.Request, view func(*instance) *instance) (*llm.Reply, error) {
 	for restarted := false; ; restarted = true {
 		in, err := m.instance(ctx)
 		if err != nil {
 			return nil, err
 		}
-		reply, err := in.generate(ctx, req)
+		reply, err := view(in).generate(ctx, req)
 		if err == nil {
 			reply.Model = m.Info().Name
 			return reply, nil

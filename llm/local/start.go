@@ -60,13 +60,16 @@ func (m *Model) start(ctx context.Context) (*instance, error) {
 	m.report(string(StageLoad), filepath.Base(path), 1, 1)
 
 	header.ChatTemplate = cmp.Or(s.ChatTemplate, header.ChatTemplate)
-	settings := m.Settings
+	return &instance{server: s, chat: m.client(s, m.Settings), dialect: newDialect(header)}, nil
+}
+
+func (m *Model) client(s *server.Server, settings llm.Settings) *chat.Model {
 	settings.BaseURL, settings.APIKey, settings.APIKeyEnv, settings.Headers, settings.Client = s.URL+"/v1", s.Key, "", nil, s.Client
 	settings.MaxTokens = cmp.Or(settings.MaxTokens, defaultMaxTokens)
 	settings.StallTimeout = cmp.Or(settings.StallTimeout, stallTimeout)
 	settings.Reasoning = ""
 	settings.Retries = -1 // the cure for a dead server is a new one, at a new address
-	return &instance{server: s, chat: &chat.Model{Name: m.Name, Settings: settings}, dialect: newDialect(header)}, nil
+	return &chat.Model{Name: m.Name, Settings: settings}
 }
 
 func (m *Model) args(path string, header gguf.Header) []string {
