@@ -1,0 +1,120 @@
+package httptool
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/tools/internal/arguments"
+	"github.com/estribo-go/estribo/tools/internal/httpcall"
+)
+
+// fill puts a call's arguments in their places. Its errors are feedback for the model.
+func (r *route) fill(args jsonx.Object, key string) (httpcall.Request, error) {
+	rest := slices.DeleteFunc(slices.Clone(args), func(m jsonx.Member) bool {
+		return slices.Contains(r.placed, m.Name) && (m.Name != keyField || !r.write)
+	})
+	if r.write {
+		args.Set(keyField, jsonx.Quote(key))
+	}
+	req := httpcall.Request{Method: r.method, Write: r.write, Secrets: r.secrets}
+	path, err := r.fillPath(args)
+	if err != nil {
+		return req, err
+	}
+	if req.Header, err = r.fillHeaders(args); err != nil {
+		return req, err
+	}
+	if !r.usesQuery() {
+		if req.Body, rest = []byte(rest.String()), nil; req.Header.Get("Content-Type") == "" {
+			req.Header.Set("Content-Type", "application/json")
+		}
+	}
+	query, err := r.fillQuery(args, rest)
+	req.URL = r.origin.String() + path + query
+	return req, err
+}
+
+func feedback(format string, args ...any) error {
+	return estribo.Feedback(fmt.Sprintf(format, args...))
+}
+
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+// complete reports whether the call has every argument that a template takes.
+func complete(t template, args jsonx.Object) bool {
+	return !slices.ContainsFunc(t.fields(), func(field string) bool { return arguments.Absent(args.Get(field)) })
+}
+
+// fillPath refuses the values that escaping cannot make harmless: each would name another resource.
+func (r *route) fillPath(args jsonx.Object) (path string, err error) {
+	for _, segment := range r.segments {
+		text := segment.render(func(field string) string { return escape(arguments.Text(args.Get(field))) })
+		for _, field := range segment.fields() {
+			switch value := args.Get(field); {
+			case arguments.Absent(value) || value == `""`:
+				return "", feedback("%s: is required, and cannot be empty", field)
+			case value[0] == '{' || value[0] == '[':
+				return "", feedback("%s: must be a string or a number", field)
+			case text == "." || text == "..":
+				return "", feedback("%s: cannot be %q", field, text)
+			}
+		}
+		path += "/" + text
+	}
+	return path, nil
+}
+
+// fillHeaders leaves out a header whose argument is absent.
+func (r *route) fillHeaders(args jsonx.Object) (http.Header, error) {
+	header := http.Header{}
+	for _, p := range r.headers {
+		for _, field := range p.value.fields() {
+			if !httpguts.ValidHeaderFieldValue(arguments.Text(args.Get(field))) {
+				return nil, feedback("%s: cannot hold a line break or another control character", field)
+			}
+		}
+		if complete(p.value, args) {
+			header.Set(p.name, p.value.render(func(field string) string { return arguments.Text(args.Get(field)) }))
+		}
+	}
+	return header, nil
+}
+
+// fillQuery leaves out a parameter whose argument is absent, and repeats one whose argument is a list.
+func (r *route) fillQuery(args, rest jsonx.Object) (string, error) {
+	var query []string
+	add := func(name, value string) {
+		values := []string{value}
+		if strings.HasPrefix(value, "[") {
+			values = jsonx.Items(value)
+		}
+		for _, value := range slices.DeleteFunc(values, arguments.Absent) {
+			query = append(query, name+"="+escape(arguments.Text(value)))
+		}
+	}
+	for _, p := range r.query {
+		if fields := p.value.fields(); len(fields) == 1 && p.value.String() == "={"+fields[0]+"}" {
+			add(p.name, args.Get(fields[0]))
+		} else if complete(p.value, args) {
+			query = append(query, p.name+p.value.render(func(field string) string { return escape(arguments.Text(args.Get(field))) }))
+		}
+	}
+	for _, m := range rest {
+		// Many servers take the last of two values, and some ignore case.
+		if slices.ContainsFunc(r.query, func(p pair) bool { return strings.EqualFold(unescape(p.name), m.Name) }) {
+			return "", feedback("%s: is not an argument of this tool; leave it out", m.Name)
+		}
+		add(escape(m.Name), m.Value)
+	}
+	if query == nil {
+		return "", nil
+	}
+	return "?" + strings.Join(query, "&"), nil
+}

@@ -1,0 +1,45 @@
+package sqltool
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/jsonx"
+)
+
+const (
+	maxResult = 32 << 20
+
+	errTooLarge = estribo.Feedback("the query's result is over the limit of 32 MB; ask for less")
+)
+
+// rows collects the items of a JSON array.
+type rows struct{ text strings.Builder }
+
+func (r *rows) add(object []byte) error {
+	if r.text.Len()+len(object)+len("[,]") > maxResult {
+		return errTooLarge
+	}
+	if r.text.Len() > 0 {
+		r.text.WriteByte(',')
+	}
+	r.text.Write(object)
+	return nil
+}
+
+// checkColumns refuses a name that is used twice, since one of its values would be lost.
+func checkColumns(names []string) error {
+	for i, name := range names {
+		if slices.Index(names, name) < i {
+			return fmt.Errorf("the query has two columns named %q: rename one with AS", name)
+		}
+	}
+	return nil
+}
+
+// badValue tells the model of a failure that its arguments probably caused, such as a malformed date.
+func badValue(message string) error {
+	return estribo.Feedback("the query failed with these arguments: " + jsonx.Clip(message, 300))
+}
