@@ -28,6 +28,8 @@ type Agent struct {
 	Input  json.RawMessage
 	Output json.RawMessage
 	Limits Limits
+	// Disable lists the lint rules that the definition switches off.
+	Disable []string
 	// ModelYAML is the value of the definition's model key, with its variables unexpanded.
 	ModelYAML string
 	// SettingsYAML holds the keys that belong to the agent at the top of a team, such as version,

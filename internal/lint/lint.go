@@ -133,7 +133,7 @@ func (p *pass) apply(rule Rule) {
 // add records a finding about some tools, or with none about the whole catalog. Warnings with the
 // same fix are folded together, so what is particular to a tool belongs in the message.
 func (p *pass) add(severity Severity, message, fix string, about ...*tool) {
-	if p.options.silences(p.rule.ID, about) {
+	if p.options.silences(p.rule.ID, about) || p.agent != nil && slices.Contains(p.agent.Disable, p.rule.ID) {
 		p.report.Silenced++
 		return
 	}

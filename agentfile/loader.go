@@ -1,0 +1,152 @@
+package agentfile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/catalog"
+	"github.com/estribo-go/estribo/internal/textfile"
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/local"
+	"github.com/estribo-go/estribo/tools/sqltool"
+)
+
+// loader holds what the files of one team share.
+type loader struct {
+	ctx  context.Context
+	opts Options
+	// ownEnv says that variables come from somewhere other than the environment.
+	ownEnv bool
+	// restored says that the documents came from a stored source, and not from disk.
+	restored  bool
+	documents []*document
+	problems  []*Problem
+	// closers are closed with the File, last first, or as soon as loading fails.
+	closers []io.Closer
+	// expanded counts the bytes that variables have added.
+	expanded int
+
+	models    map[string]llm.Model
+	servers   map[string]*local.Model
+	databases map[string]*sqltool.DB
+}
+
+// document is one file.
+type document struct {
+	*loader
+	// file is absolute, shown is as the user wrote it, and identity has no symbolic link in it.
+	file, shown, identity string
+	lines                 []string
+	// root is nil if the file cannot be parsed.
+	root *node
+	// links holds the index of the document behind each path, as written, that this one names.
+	links map[string]int
+	// discovered holds what each entry that stands for many tools found, by its index.
+	discovered map[int]json.RawMessage
+
+	agent   *estribo.Agent[json.RawMessage]
+	catalog *catalog.Catalog
+	// entries holds the entry of each tool, by the tool's name.
+	entries map[string]*node
+	// incomplete says that a fault has kept some of the tools from being known.
+	incomplete bool
+}
+
+func newLoader(ctx context.Context, opts Options) *loader {
+	ownEnv := opts.LookupEnv != nil
+	if !ownEnv {
+		opts.LookupEnv = os.LookupEnv
+	}
+	return &loader{
+		ctx: ctx, opts: opts, ownEnv: ownEnv,
+		models: map[string]llm.Model{}, servers: map[string]*local.Model{}, databases: map[string]*sqltool.DB{},
+	}
+}
+
+func (l *loader) newDocument(file, shown string) *document {
+	return &document{loader: l, file: file, shown: shown, links: map[string]int{}, discovered: map[int]json.RawMessage{}, entries: map[string]*node{}}
+}
+
+// open parses a file, unless it has been reached before.
+func (l *loader) open(path string) (*document, error) {
+	file, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	identity, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		identity = file // a pipe has none, and readText names any other fault
+	}
+	for _, d := range l.documents {
+		if d.identity == identity {
+			return d, nil
+		}
+	}
+	text, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	d := l.newDocument(file, path)
+	d.identity, l.documents = identity, append(l.documents, d)
+	d.setRoot(d.parse(text))
+	return d, nil
+}
+
+// setRoot drops the keys that are there for editors, or only to hold anchors.
+func (d *document) setRoot(root *node) {
+	if root.isMap() {
+		d.root = root.only(func(key string) bool { return key != "$schema" && !strings.HasPrefix(key, "x-") })
+	} else if root != nil {
+		d.problem(root, "an agent file is a map with the keys name, instructions and model, not %s", describe(root))
+	}
+}
+
+func readText(path string) (string, error) {
+	f, err := os.Open(path)
+	var data []byte
+	if err == nil {
+		defer f.Close()
+		data, err = io.ReadAll(io.LimitReader(f, maxSize+1))
+	}
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fault.Err // the caller names the file
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot read the agent file: %w", err)
+	}
+	if len(data) > maxSize {
+		return "", errors.New("the agent file is over the limit of 1 MB")
+	}
+	data, err = textfile.Decode(data)
+	return string(data), err
+}
+
+func (l *loader) load(root *document) (*File, error) {
+	file := new(File)
+	if root.root != nil {
+		l.opts.Model = localPath(l.opts.Model, ".")
+		root.readAgent(nil)
+		l.validate(root)
+		root.agent.Source = l.source()
+	}
+	file.closers = l.closers
+	if err := l.report(); err != nil {
+		_ = file.Close() // the problems matter more
+		return nil, errors.Join(err, l.ctx.Err())
+	}
+	file.Agent = root.agent
+	for _, d := range l.documents {
+		if d.catalog != nil {
+			file.catalogs = append(file.catalogs, d.catalog)
+		}
+	}
+	return file, nil
+}

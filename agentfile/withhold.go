@@ -1,0 +1,115 @@
+package agentfile
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/estribo-go/estribo/internal/secret"
+)
+
+// A credential belongs in a variable. One that is written into a file all the same is kept out of the
+// stored definition, and read from the file again when the run goes on.
+
+const withheldText = "[withheld]"
+
+var (
+	userinfoPattern  = regexp.MustCompile(`(://)([^/@\s]+)@`)
+	parameterPattern = regexp.MustCompile(`([\w.-]+)=([^&\s]+)`)
+)
+
+// withhold returns a copy of a value without its credentials. keys leads to it from the top of the file.
+func withhold(n *node, keys []string) *node {
+	out := *n
+	out.items, out.members = nil, nil
+	for i, item := range n.items {
+		if flag := n.items[max(0, i-1)].text; i > 0 && strings.HasPrefix(flag, "--") && !strings.Contains(flag, "=") {
+			out.items = append(out.items, withhold(item, append(slices.Clip(keys), flag)))
+		} else {
+			out.items = append(out.items, withhold(item, keys))
+		}
+	}
+	for _, m := range n.members {
+		out.members = append(out.members, member{m.key, withhold(m.value, append(slices.Clip(keys), m.key.text))})
+	}
+	if n.isScalar() && !n.isNull() && holdsConnection(keys) {
+		if out.text = redact(keys[len(keys)-1], n.text); out.text != n.text {
+			out.withheld = true
+		}
+	}
+	return &out
+}
+
+// holdsConnection reports whether a place says how to reach something, rather than what the model is told.
+func holdsConnection(keys []string) bool {
+	if len(keys) > 1 && keys[0] == "model" {
+		return !slices.Contains(keys, "extra")
+	}
+	return len(keys) > 2 && keys[0] == "tools" && (keys[1] == "reconcile" || entryKinds()[keys[1]] != nil) &&
+		!slices.ContainsFunc(keys, func(key string) bool {
+			return slices.Contains([]string{"query", "input", "description", "include", "rename", "key", "key_name", "key_scope", "pin", "dry_run_result"}, key)
+		})
+}
+
+func redact(key, text string) string {
+	literal := func(value string) bool { return value != "" && !strings.Contains(value, "{") }
+	describes := key == "auth" || slices.ContainsFunc([]string{"_env", "_url", "_header", "_name", "_file", "-file"}, func(end string) bool {
+		return strings.HasSuffix(strings.ToLower(key), end)
+	})
+	if secret.Named(key) && !describes && literal(text) {
+		return withheldText
+	}
+	text = userinfoPattern.ReplaceAllStringFunc(text, func(match string) string {
+		user, password, _ := strings.Cut(strings.Trim(match, ":/@"), ":")
+		if literal(password) || password == "" && literal(user) && !strings.Contains(text, "postgres") {
+			return "://" + withheldText + "@"
+		}
+		return match
+	})
+	return parameterPattern.ReplaceAllStringFunc(text, func(match string) string {
+		if name, value, _ := strings.Cut(match, "="); secret.Named(name) && literal(value) {
+			return name + "=" + withheldText
+		}
+		return match
+	})
+}
+
+// recoverWithheld replaces the model, and each tool, that lacks a credential by its twin in the file as
+// that is now. The two must be alike in all else, so that no credential goes where it was not meant to.
+func (d *document) recoverWithheld() {
+	var current *node
+	replace := func(stored **node, key string) {
+		lacking := false
+		(*stored).walk(func(n *node) { lacking = lacking || n.withheld })
+		if !lacking {
+			return
+		}
+		if current == nil {
+			current = d.reread()
+		}
+		for _, twin := range current.get(key).each() {
+			if withhold(twin, []string{key}).yaml() == (*stored).yaml() {
+				*stored = twin
+				return
+			}
+		}
+		d.missing(nil, "a credential written under %s was not stored with the run, and the file no longer has that entry as it was: "+
+			"put the entry back. A credential given as a ${VARIABLE} needs no file", key)
+	}
+	if m := d.root.member("model"); m != nil {
+		replace(&m.value, "model")
+	}
+	if tools := d.root.get("tools"); tools.isList() {
+		for i := range tools.items {
+			replace(&tools.items[i], "tools")
+		}
+	}
+}
+
+// reread returns the file as it is on disk now, or an empty node.
+func (d *document) reread() *node {
+	if fresh, err := newLoader(d.ctx, d.opts).open(d.file); err == nil && fresh.root != nil {
+		return fresh.root
+	}
+	return new(node)
+}
