@@ -41,6 +41,7 @@ func (a *app) commands() []commandGroup {
 		}},
 		{"Check agents and tools", []*cobra.Command{
 			// Each takes a definition, and none takes a run.
+			a.drillCommand(),
 		}},
 		{"Serve", []*cobra.Command{
 			// Each lasts until it is stopped.
