@@ -10,9 +10,15 @@ import (
 )
 
 var (
-	errNotSQLite = errors.New("the file is not a SQLite database, and was left as it is; name another file for the store")
-	errForeign   = errors.New("the file is a SQLite database but not an Estribo store, and was left as it is; name another file for the store")
+	errNotSQLite = misnamed("the file is not a SQLite database, and was left as it is; name another file for the store")
+	errForeign   = misnamed("the file is a SQLite database but not an Estribo store, and was left as it is; name another file for the store")
 )
+
+// misnamed says that a path names something other than a store. It matches [fs.ErrInvalid].
+type misnamed string
+
+func (m misnamed) Error() string      { return string(m) }
+func (misnamed) Is(target error) bool { return target == fs.ErrInvalid }
 
 func diskFull(err error) bool { return isAny(err, sqlite3.FULL, syscall.ENOSPC, syscall.EDQUOT) }
 

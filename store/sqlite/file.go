@@ -37,7 +37,7 @@ func findFile(path string) (file, error) {
 		return file{}, err
 	}
 	if !info.Mode().IsRegular() {
-		return file{}, errors.New("it is a folder or a device; name a file, such as estribo.db")
+		return file{}, misnamed("it is a folder or a device; name a file, such as estribo.db")
 	}
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return file{}, err
