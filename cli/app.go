@@ -18,6 +18,7 @@ import (
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/stores"
+	"github.com/estribo-go/estribo/llm"
 )
 
 // app is one invocation: its streams, the flags that commands share, and what must be closed at the end.
@@ -48,6 +49,11 @@ type app struct {
 	// farewell reports the run under way, if a second signal ends the process.
 	farewell atomic.Pointer[func()]
 
+	priced struct {
+		once  sync.Once
+		table map[string]llm.Price
+		err   error
+	}
 	store   estribo.Store
 	mu      sync.Mutex
 	closers []io.Closer
@@ -128,9 +134,15 @@ func (a *app) existingStore(ctx context.Context) (estribo.Store, error) {
 	return a.openStore(ctx)
 }
 
+// priceTable reads --prices once, since it may name a pipe.
+func (a *app) priceTable(ctx context.Context) (map[string]llm.Price, error) {
+	a.priced.once.Do(func() { a.priced.table, a.priced.err = readPrices(ctx, a.prices) })
+	return a.priced.table, a.priced.err
+}
+
 // config returns the settings of a Runner on the given store.
 func (a *app) config(ctx context.Context, store estribo.Store) (estribo.Config, error) {
-	prices, err := readPrices(ctx, a.prices)
+	prices, err := a.priceTable(ctx)
 	return estribo.Config{Store: store, Prices: prices, Logger: a.logger, Load: a.restore}, err
 }
 

@@ -74,8 +74,10 @@ func invalid(err error) error {
 
 // storeError tells a store that was named wrongly from one that is out of order.
 func storeError(err error) error {
-	if errors.Is(err, stores.ErrLocation) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, journal.ErrNewerFormat) {
-		return invalid(err)
+	for _, mistake := range []error{stores.ErrLocation, fs.ErrNotExist, fs.ErrInvalid, journal.ErrNewerFormat} {
+		if errors.Is(err, mistake) {
+			return invalid(err)
+		}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +73,19 @@ func (a *app) rootCommand() *cobra.Command {
 	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
 		needSubcommand(completion)
 	}
+	a.setHelp(root)
+	return root
+}
+
+// setHelp holds the help to the rules of every command: one object under --json, and no unknown word.
+func (a *app) setHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil && help != root {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			found, rest, err := root.Find(args)
+			return cmp.Or(err, knownCommand(found, rest))
+		}
+	}
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		if a.json {
@@ -80,7 +94,6 @@ func (a *app) rootCommand() *cobra.Command {
 			help(cmd, args)
 		}
 	})
-	return root
 }
 
 // markStart tells a command's own errors from cobra's, which are all about usage and have no type.
