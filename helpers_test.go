@@ -62,7 +62,8 @@ func recordsOf(t testing.TB, runner *estribo.Runner, ref estribo.Ref) []journal.
 }
 
 // checkJournal holds a run to what is true of every run: it replays from its stored form with the summary
-// that was stored and, once it has ended, each call has exactly one result.
+// that was stored, survives export and import, can be forked at each step and, once it has ended, each call
+// has exactly one result.
 func checkJournal(t testing.TB, runner *estribo.Runner, ref estribo.Ref) *loop.State {
 	t.Helper()
 	stored, err := json.Marshal(recordsOf(t, runner, ref))
@@ -81,6 +82,8 @@ func checkJournal(t testing.TB, runner *estribo.Runner, ref estribo.Ref) *loop.S
 	if err != nil || !reflect.DeepEqual(summary, s.Summary()) {
 		t.Errorf("run %s replays to %+v, but was stored as %+v (%v)", ref.ID, s.Summary(), summary, err)
 	}
+	checkExport(t, runner, ref, s)
+	checkForks(t, records, s)
 	if s.Status.Ended() {
 		for _, thread := range s.Threads {
 			checkPairing(t, thread.Messages)

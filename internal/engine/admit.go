@@ -136,6 +136,8 @@ func checkNeeds(start *journal.Start) error {
 func sameStart(stored, given *journal.Start) error {
 	var differs string
 	switch {
+	case stored.Origin == journal.OriginImport:
+		return Invalid("%w: %q is an imported run, which is only data; use another id", ErrConflict, given.ID)
 	case stored.Spec.Root().Name != given.Spec.Root().Name:
 		differs = "agent"
 	case stored.Prompt != given.Prompt || !slices.Equal(stored.Input, given.Input) ||

@@ -114,11 +114,11 @@ func (e *Engine) Resume(ctx context.Context, ref journal.Ref) (*loop.State, erro
 // Cancel ends a run for good. A write that is in flight, here or in another process, finishes first.
 func (e *Engine) Cancel(ctx context.Context, ref journal.Ref) (*loop.State, error) {
 	s, err := e.State(ctx, ref)
+	if err == nil && s.Start.Origin == journal.OriginImport {
+		return s, errImported
+	}
 	if err != nil || !s.CanCancel() {
 		return s, err
-	}
-	if s.Start.Origin == journal.OriginImport {
-		return s, errImported
 	}
 	if err := e.Store.RequestCancel(ctx, ref); err != nil {
 		return s, err

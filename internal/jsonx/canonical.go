@@ -53,8 +53,11 @@ func Check(text string) error {
 }
 
 // TooDeep reports whether text opens more than [MaxDepth] brackets at once, outside its strings.
-func TooDeep(text string) bool {
-	if strings.Count(text, "[")+strings.Count(text, "{") <= MaxDepth {
+func TooDeep(text string) bool { return Deeper(text, MaxDepth) }
+
+// Deeper is [TooDeep] with another limit.
+func Deeper(text string, limit int) bool {
+	if strings.Count(text, "[")+strings.Count(text, "{") <= limit {
 		return false
 	}
 	depth, inString := 0, false
@@ -66,7 +69,7 @@ func TooDeep(text string) bool {
 			inString = !inString
 		case inString:
 		case c == '[' || c == '{':
-			if depth++; depth > MaxDepth {
+			if depth++; depth > limit {
 				return true
 			}
 		case c == ']' || c == '}':

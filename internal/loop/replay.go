@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,35 +10,115 @@ import (
 	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
-// Divergence is the first place at which the loop does not do what a journal says was done.
-type Divergence struct {
-	// Record is the index of the record, and Step the step that it belongs to.
-	Record, Step int
-	// Recorded and Replayed say what each side did.
-	Recorded, Replayed string
-}
-
-func (d *Divergence) Error() string {
-	return fmt.Sprintf("step %d differs: the journal has %s, but the loop gives %s", d.Step, d.Recorded, d.Replayed)
-}
-
 // Replay drives the loop over a journal, with no model, tool or clock, and checks that every request and
 // decision comes out as recorded. It returns the state as far as they agree, and a [*Divergence] if they part.
+// What a fork inherited is taken as given: it is its source's to answer for.
 func Replay(plan *Plan, records []journal.Record) (*State, error) {
 	s := New(plan)
-	var m Move
-	for i, r := range records {
-		if s.Start != nil && !unasked(r.Body) {
-			s.Next(&m)
-			if !m.expects(r) {
-				return s, &Divergence{Record: i, Step: s.stepOf(r), Recorded: Gist(r.Body), Replayed: m.gist()}
-			}
-		}
-		if err := s.Apply(r); err != nil {
-			return s, err
+	return s, (&replay{was: s, now: s}).run(records)
+}
+
+// ReplayAs is like [Replay], and also checks that the run would have gone the same way under another
+// definition. The state is that of the recorded one.
+func ReplayAs(spec *journal.Spec, records []journal.Record) (*State, error) {
+	r := &replay{was: New(nil), now: New(nil), spec: spec}
+	return r.was, r.run(records)
+}
+
+// replay folds a journal under its own definition and, in step with that, under the one to be checked.
+type replay struct {
+	was, now         *State
+	spec             *journal.Spec
+	wasMove, nowMove Move
+}
+
+// opening returns the index of the record from which a journal is a run's own: its last Fork, or its Start.
+func opening(records []journal.Record) int {
+	for i, r := range slices.Backward(records) {
+		if _, ok := r.Body.(*journal.Fork); ok {
+			return i
 		}
 	}
-	return s, nil
+	return 0
+}
+
+// WithStart returns a Start or Fork record with a copy of its start edited, and any other record as it is.
+func WithStart(r journal.Record, edit func(*journal.Start)) journal.Record {
+	switch b := r.Body.(type) {
+	case *journal.Start:
+		r.Body = edited(b, edit)
+	case *journal.Fork:
+		if b.Start != nil {
+			r.Body = edited(b, func(b *journal.Fork) { b.Start = edited(b.Start, edit) })
+		}
+	}
+	return r
+}
+
+// AsItRan gives an imported run back the name on which its keys and pinned values depend.
+func AsItRan(start *journal.Start) {
+	if start.Import != nil {
+		start.ID, start.Tenant = start.Import.ID, start.Import.Tenant
+	}
+}
+
+func (p *replay) run(records []journal.Record) error {
+	own := opening(records)
+	for i, r := range records {
+		if r = WithStart(r, AsItRan); i > own {
+			if d := p.check(i, r); d != nil {
+				return d.masked(p.was, records)
+			}
+		}
+		if err := p.was.Apply(r); err != nil {
+			return err
+		}
+		if p.now == p.was {
+			continue
+		}
+		if i == own {
+			r = WithStart(r, func(start *journal.Start) { start.Spec = graft(p.spec, start) })
+		}
+		if err := p.now.Apply(r); err != nil {
+			d := p.differs(i, r, difference{"the definition", tell(p.was, r.Body), "not possible: " + errors.Unwrap(err).Error()})
+			return d.masked(p.was, records)
+		}
+	}
+	return nil
+}
+
+func (p *replay) check(i int, r journal.Record) *Divergence {
+	if r.Thread < 0 || r.Thread >= len(p.was.Threads) {
+		return nil // Apply says that it is damaged
+	}
+	if !unasked(r.Body) {
+		p.was.Next(&p.wasMove)
+		blind := p.was.asRecorded(i)
+		if !blind && !p.wasMove.expects(r) {
+			return p.differs(i, r, p.explain(p.was, &p.wasMove, r))
+		}
+		if p.now == p.was {
+			return nil
+		}
+		// Where masking hides what the loop went by, the two definitions must at least agree with each other.
+		if p.now.Next(&p.nowMove); !p.nowMove.expects(r) && (!blind || p.nowMove.gist() != p.wasMove.gist()) {
+			return p.differs(i, r, p.explain(p.now, &p.nowMove, r))
+		}
+	}
+	if p.now != p.was {
+		if d, found := p.beyondGist(r); found {
+			return p.differs(i, r, d)
+		}
+	}
+	return nil
+}
+
+func (s *State) asRecorded(record int) bool {
+	if s.Start.Masking == nil {
+		return false
+	}
+	_, found := slices.BinarySearch(s.Start.Masking.AsRecorded, record)
+	return found
 }
 
 // unasked reports whether a record comes from outside, rather than from a move of the loop.
@@ -47,13 +128,6 @@ func unasked(body journal.Body) bool {
 		return true
 	}
 	return decidedOutside(body)
-}
-
-func (s *State) stepOf(r journal.Record) int {
-	if _, opens := r.Body.(*journal.Step); opens || r.Thread < 0 || r.Thread >= len(s.Threads) {
-		return s.Root().Spent.Steps + 1
-	}
-	return s.Threads[r.Thread].Step
 }
 
 func (m *Move) expects(r journal.Record) bool {

@@ -2,6 +2,7 @@
 package mask
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,32 +13,33 @@ import (
 	"github.com/estribo-go/estribo/llm"
 )
 
-// A value shorter than this is hidden only where it stands alone, so that a security code of 123 does
-// not mangle the id 41234.
-const shortValue = 6
+const tokenPrefix = "[masked-"
+
+// Token matches what stands in for a value.
+var Token = regexp.MustCompile(`\[masked-\d+\]`)
 
 // Set is the sensitive values of one run. Each has a token, numbered in the order in which it was added.
+// Reading it from several goroutines is safe.
 type Set struct {
-	tokens    map[string]string
-	spellings []string // longest first
-	values    []string
+	values []string
+	tokens map[string]string
+	// byFirst finds values by their first character, in lower case.
+	byFirst map[rune][]string
 }
 
 // Add makes a value sensitive.
 func (s *Set) Add(value string) {
-	if value == "" || value == "true" || value == "false" || s.tokens[value] != "" || strings.HasPrefix(value, "[masked-") {
+	first, ok := firstOf(value)
+	if !ok || strings.TrimSpace(value) == "" || value == "true" || value == "false" || value == "null" ||
+		s.tokens[value] != "" || strings.HasPrefix(value, tokenPrefix) && Token.FindString(value) == value {
 		return
 	}
 	if s.tokens == nil {
-		s.tokens = map[string]string{}
+		s.tokens, s.byFirst = map[string]string{}, map[rune][]string{}
 	}
 	s.values = append(s.values, value)
-	quoted := jsonx.Quote(value)
-	for _, spelling := range slices.Compact([]string{value, quoted[1 : len(quoted)-1]}) {
-		s.tokens[spelling] = "[masked-" + strconv.Itoa(len(s.values)) + "]"
-		s.spellings = append(s.spellings, spelling)
-	}
-	slices.SortStableFunc(s.spellings, func(a, b string) int { return len(b) - len(a) })
+	s.tokens[value] = tokenPrefix + strconv.Itoa(len(s.values)) + "]"
+	s.byFirst[first] = append(s.byFirst[first], value)
 }
 
 // Values returns the sensitive values, in the order of their tokens.
@@ -49,75 +51,93 @@ func (s *Set) Text(text string) string {
 		return text
 	}
 	if v := gjson.Parse(text); v.Type == gjson.JSON && jsonx.Check(text) == nil {
-		return s.value(v)
+		if masked, changed := s.value(v, 1); changed {
+			return masked
+		}
+		return text
 	}
 	return s.prose(text)
 }
 
+// Piece is like Text for a part of a longer text, which may begin or end in the middle of a value.
+func (s *Set) Piece(text string) string {
+	var head, tail string
+	for _, value := range s.values {
+		for n := min(len(value)-1, len(text)); n >= shortPart && head == ""; n-- {
+			if strings.HasPrefix(text, value[len(value)-n:]) {
+				head, text = s.tokens[value], text[n:]
+			}
+		}
+		for n := min(len(value)-1, len(text), longPart); n >= shortPart && tail == ""; n-- {
+			if strings.HasSuffix(text, value[:n]) && !strings.HasSuffix(text, value) {
+				tail, text = s.tokens[value], text[:len(text)-n]
+			}
+		}
+	}
+	return head + s.Text(text) + tail
+}
+
 // JSON is like Text for any valid JSON value.
-func (s *Set) JSON(text string) string {
+func (s *Set) JSON(text string) string { return s.json(text, 1) }
+
+// Schema is like JSON, but leaves short numbers, which in a schema are its bounds.
+func (s *Set) Schema(text string) string { return s.json(text, shortValue) }
+
+func (s *Set) json(text string, digits int) string {
 	if len(s.values) == 0 || text == "" {
 		return text
 	}
-	return s.value(gjson.Parse(text))
+	masked, _ := s.value(gjson.Parse(text), digits)
+	return masked
 }
 
-func (s *Set) value(v gjson.Result) string {
+// value masks a JSON value, but no number that is shorter than digits.
+func (s *Set) value(v gjson.Result, digits int) (masked string, changed bool) {
 	switch {
 	case v.IsObject():
-		members := jsonx.Members(v.Raw)
-		for i, m := range members {
-			members[i] = jsonx.Member{Name: s.prose(m.Name), Value: s.JSON(m.Value)}
-		}
-		return members.String()
+		masked, changed = s.object(jsonx.Members(v.Raw), digits)
 	case v.IsArray():
 		items := jsonx.Items(v.Raw)
 		for i, item := range items {
-			items[i] = s.JSON(item)
+			var hidden bool
+			items[i], hidden = s.value(gjson.Parse(item), digits)
+			changed = changed || hidden
 		}
-		return "[" + strings.Join(items, ",") + "]"
+		masked = "[" + strings.Join(items, ",") + "]"
 	case v.Type == gjson.String:
-		return jsonx.Quote(s.prose(v.Str))
-	case v.Type == gjson.Number:
-		if number, _ := jsonx.Number(v.Raw); s.tokens[number] != "" {
-			return jsonx.Quote(s.tokens[number])
+		masked = s.prose(v.Str)
+		masked, changed = jsonx.Quote(masked), masked != v.Str
+	case v.Type == gjson.Number && len(v.Raw) >= digits:
+		number, _ := jsonx.Number(v.Raw) // one that is out of range is no value's spelling
+		if masked = s.tokens[number]; masked == "" && len(number) >= shortValue {
+			masked = Token.FindString(s.prose(number))
 		}
+		masked, changed = jsonx.Quote(masked), masked != ""
 	}
-	return v.Raw
+	if !changed {
+		return v.Raw, false
+	}
+	return masked, true
 }
 
-// prose works in one pass, so that a token is never itself rewritten.
-func (s *Set) prose(text string) string {
-	present := slices.DeleteFunc(slices.Clone(s.spellings), func(v string) bool { return !strings.Contains(text, v) })
-	if len(present) == 0 {
-		return text
-	}
-	var out strings.Builder
-	for i := 0; i < len(text); {
-		found := slices.IndexFunc(present, func(v string) bool {
-			return strings.HasPrefix(text[i:], v) && (len(v) >= shortValue || !wordAt(text, i-1) && !wordAt(text, i+len(v)))
-		})
-		if found < 0 {
-			out.WriteByte(text[i])
-			i++
-			continue
+func (s *Set) object(members jsonx.Object, digits int) (_ string, changed bool) {
+	for i, m := range members {
+		name := s.prose(m.Name)
+		// Two spellings of one value must not become a repeated key.
+		for name != m.Name && members.Get(name) != "" {
+			name += "_"
 		}
-		out.WriteString(s.tokens[present[found]])
-		i += len(present[found])
+		value, hidden := s.value(gjson.Parse(m.Value), digits)
+		members[i], changed = jsonx.Member{Name: name, Value: value}, changed || hidden || name != m.Name
 	}
-	return out.String()
-}
-
-func wordAt(text string, i int) bool {
-	if i < 0 || i >= len(text) {
-		return false
-	}
-	c := text[i]
-	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	return members.String(), changed
 }
 
 // Message returns m as it may be shown: masked, and without provider state, which cannot be.
 func (s *Set) Message(m llm.Message) llm.Message {
+	if m.Tool == "read_result" {
+		m.Text = s.Piece(m.Text)
+	}
 	m.Text, m.Native, m.Calls = s.Text(m.Text), nil, slices.Clone(m.Calls)
 	for i := range m.Calls {
 		m.Calls[i].Arguments = s.Text(m.Calls[i].Arguments)
