@@ -21,7 +21,9 @@ type Entry struct {
 	Call string `json:"call"`
 	// Destination is a hash of where the attempt went.
 	Destination string `json:"destination,omitempty"`
-	FirstSent   Time   `json:"first_sent,omitempty"`
+	// Idempotent says that the tool was so when the attempt began. A later claim does not cover it.
+	Idempotent bool `json:"idempotent,omitempty"`
+	FirstSent  Time `json:"first_sent,omitempty"`
 	// Deadline is the time after which no intent of this attempt is acted on.
 	Deadline Time   `json:"deadline,omitempty"`
 	Result   string `json:"result,omitempty"`

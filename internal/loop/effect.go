@@ -60,7 +60,7 @@ func (s *State) attempt(c *Call, m *Move) {
 func (s *State) settle(c *Call, m *Move) {
 	t, w, tool := c.Thread, &c.write, c.Tool
 	e := &w.last.Entry
-	if tool.Idempotent && !w.last.Moved && e.Arguments == c.Arguments &&
+	if tool.Idempotent && e.Idempotent && !w.last.Moved && e.Arguments == c.Arguments &&
 		w.resends < maxResends && e.Sends < maxSends && ledger.Remembered(e, tool.Timeout, s.Now) {
 		m.act(Action{Kind: Intend, Thread: t, Call: c, NotBefore: w.at.Add(backoff << (2 * w.resends))})
 		return
@@ -107,6 +107,8 @@ func doubtReason(c *Call) string {
 	switch _, counts := settlesAt(c); {
 	case w.last.Moved:
 		return reason + "; the tool now points elsewhere, so it was neither sent again nor checked"
+	case c.Tool.Reconcile == nil && c.Tool.Idempotent && !e.Idempotent:
+		return reason + "; the tool was not idempotent at the time"
 	case c.Tool.Reconcile == nil && c.Tool.Idempotent && e.Arguments != c.Arguments:
 		return reason + "; it had other arguments, so this call cannot stand in for it"
 	case c.Tool.Reconcile == nil && c.Tool.Idempotent:
@@ -192,7 +194,7 @@ func (s *State) Change(a Action, destination string, now journal.Time) ledger.Ch
 		Record: journal.Effect{Call: c.ID, Op: journal.OpRead},
 		Claim: journal.Entry{
 			Key: c.Key, Tool: c.Tool.Name, Scope: id.Scope, ScopeID: id.ScopeID, Arguments: c.Arguments,
-			Run: s.Start.ID, Call: c.ID, Destination: destination,
+			Run: s.Start.ID, Call: c.ID, Destination: destination, Idempotent: c.Tool.Idempotent,
 		},
 		Timeout: c.Tool.Timeout,
 	}
