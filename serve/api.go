@@ -50,7 +50,7 @@ func decodeBody[T any](w http.ResponseWriter, r *http.Request, fields ...string)
 	}
 	err = json.Unmarshal([]byte(text), &body)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = engine.Invalid("%s must be a %s, not a JSON %.20s", mismatch.Field, mismatch.Type.Kind(), mismatch.Value)
+		err = engine.Invalid("%s must be a %s, not a JSON %.20s", strings.ToLower(mismatch.Field), mismatch.Type.Kind(), mismatch.Value)
 	}
 	return body, err
 }

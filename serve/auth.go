@@ -25,12 +25,11 @@ func unauthorized(message string) error {
 func (s *Server) authenticated(act action) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, err := s.identify(r)
-		if err != nil {
-			s.challenge(w, err)
-		} else {
+		if err == nil {
 			err = act(w, r, who)
 		}
 		if err != nil {
+			s.challenge(w, err)
 			s.refuse(w, r, err)
 		}
 	})
@@ -69,15 +68,13 @@ func (s *Server) identifyCaller(r *http.Request, token string) (serving.Identity
 
 // challenge tells a client how to get a credential that would do.
 func (s *Server) challenge(w http.ResponseWriter, err error) {
-	problem := ""
-	if _, lacking := errors.AsType[scopeError](err); lacking {
-		problem = "insufficient_scope"
-	} else if r := knownRefusal(err); r == nil || r.status != http.StatusUnauthorized {
-		return
-	} else if !errors.Is(err, errNoToken) {
-		problem = "invalid_token"
+	if lacking, ok := errors.AsType[*scopeError](err); ok {
+		w.Header().Set("WWW-Authenticate", s.oauth.challenge("insufficient_scope", lacking.needed))
+	} else if errors.Is(err, errNoToken) {
+		w.Header().Set("WWW-Authenticate", s.oauth.challenge("", nil))
+	} else if r := knownRefusal(err); r != nil && r.status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", s.oauth.challenge("invalid_token", nil))
 	}
-	w.Header().Set("WWW-Authenticate", s.oauth.challenge(problem, nil))
 }
 
 func bearerToken(r *http.Request) string {

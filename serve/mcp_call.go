@@ -111,8 +111,8 @@ func (c *toolCall) failure(ctx context.Context, err error) *mcp.CallToolResult {
 		text += "\nThe request is not lost: a call with the same arguments goes on with it, and does nothing twice."
 	}
 	result := c.result(true, text)
-	if _, lacking := errors.AsType[scopeError](err); lacking && c.oauth != nil {
-		challenge := c.oauth.challenge("insufficient_scope", requiredScopes(c.program))
+	if lacking, ok := errors.AsType[*scopeError](err); ok && c.oauth != nil {
+		challenge := c.oauth.challenge("insufficient_scope", lacking.needed)
 		result.Meta["mcp/www_authenticate"] = []string{challenge + `, error_description="Sign in again to allow this."`}
 	}
 	return result

@@ -79,9 +79,12 @@ func secureURL(what, text string) (*url.URL, error) {
 }
 
 // scopeError marks a refusal that a token with more scopes would overcome.
-type scopeError struct{ error }
+type scopeError struct {
+	error
+	needed []string
+}
 
-func (e scopeError) Unwrap() error { return e.error }
+func (e *scopeError) Unwrap() error { return e.error }
 
 func (v *verifier) identify(ctx context.Context, raw string) (serving.Identity, error) {
 	token, err := v.tokens.Verify(ctx, raw)
@@ -96,7 +99,7 @@ func (v *verifier) identify(ctx context.Context, raw string) (serving.Identity, 
 	}
 	who := serving.Identity{Tenant: v.Issuer + "#" + token.Subject, Caller: callerOf(token.Subject, claims)}
 	if lacking := missing(v.Scopes, who.Caller.Scopes); lacking != nil {
-		return who, scopeError{forbidden("the token lacks the scopes %q", lacking)}
+		return who, &scopeError{forbidden("the token lacks the scopes %q", lacking), v.Scopes}
 	}
 	if v.TenantClaim != "" {
 		if who.Tenant = who.Caller.Claims[v.TenantClaim]; who.Tenant == "" {

@@ -17,7 +17,7 @@ import (
 // admit checks a request, and makes it the caller's.
 func (s *Server) admit(p *engine.Program, who serving.Identity, request journal.Start) (*journal.Start, error) {
 	if lacking := missing(requiredScopes(p), who.Caller.Scopes); lacking != nil {
-		return nil, scopeError{forbidden("%s needs the scopes %q, which the caller lacks", p.Name(), lacking)}
+		return nil, &scopeError{forbidden("%s needs the scopes %q, which the caller lacks", p.Name(), lacking), requiredScopes(p)}
 	}
 	request.Tenant, request.Caller = who.Tenant, journal.Caller(who.Caller)
 	start, err := s.engine.Admit(p, request)
