@@ -11,6 +11,7 @@ import (
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/catalog"
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/spelling"
 )
 
 // function is every tool of a file that does work of its own.
@@ -46,7 +47,7 @@ func (e *entry) readTools() {
 	for _, m := range e.node.members {
 		if key := m.key.text; kinds[key] != nil {
 			found = append(found, key)
-		} else if meant, likely := nearest(jsonx.Cut(key, 60), names); likely && settings[key] == nil {
+		} else if meant, likely := spelling.Nearest(jsonx.Cut(key, 60), names); likely && settings[key] == nil {
 			misspelt = append(misspelt, meant)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/spelling"
 )
 
 // reader takes the value of one key, and notes any problem with it.
@@ -45,7 +46,7 @@ func firstOf(names []string, n int) []string { return names[:min(n, len(names))]
 // unknownKey notes a problem, and returns the key that was probably meant, if one is close.
 func (d *document) unknownKey(key *node, what string, names []string) string {
 	written := jsonx.Clip(key.text, 60)
-	meant, likely := nearest(written, names)
+	meant, likely := spelling.Nearest(written, names)
 	if likely {
 		d.problem(key, "unknown key %q in %s: did you mean %q?", written, what, meant)
 		return meant
@@ -56,50 +57,6 @@ func (d *document) unknownKey(key *node, what string, names []string) string {
 		d.problem(key, "unknown key %q in %s: the nearest is %q, and the keys are %s", written, what, meant, strings.Join(names, ", "))
 	}
 	return ""
-}
-
-// nearest returns the name that is most like a word, and whether it is so close that it was probably meant.
-func nearest(word string, names []string) (best string, likely bool) {
-	fold := strings.NewReplacer("_", "", "-", "", " ", "")
-	word = fold.Replace(strings.ToLower(word))
-	least := 0
-	for _, name := range names {
-		if edits := distance(word, fold.Replace(strings.ToLower(name))); best == "" || edits < least {
-			best, least = name, edits
-		}
-	}
-	if least <= max(1, len(word)/4) {
-		return best, true
-	}
-	// A longer or shorter form, such as max_steps for steps, says more than a count of edits does.
-	for _, name := range names {
-		if folded := fold.Replace(name); len(word) > 2 && (strings.Contains(word, folded) || strings.Contains(folded, word)) {
-			return name, false
-		}
-	}
-	return best, false
-}
-
-// distance counts the insertions, deletions, replacements and swaps that turn a into b.
-func distance(a, b string) int {
-	rows := make([][]int, len(a)+1)
-	for i := range rows {
-		rows[i] = make([]int, len(b)+1)
-		for j := range rows[i] {
-			switch {
-			case i == 0 || j == 0:
-				rows[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				rows[i][j] = rows[i-1][j-1]
-			default:
-				rows[i][j] = 1 + min(rows[i-1][j], rows[i][j-1], rows[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					rows[i][j] = min(rows[i][j], 1+rows[i-2][j-2])
-				}
-			}
-		}
-	}
-	return rows[len(a)][len(b)]
 }
 
 // require notes a problem for each of the keys that a map lacks, and reports whether it has them all.

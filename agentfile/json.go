@@ -9,6 +9,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/spelling"
 )
 
 // json reads any value as JSON, keeping the order of keys and every digit of numbers.
@@ -118,7 +119,7 @@ func (d *document) checkKeywords(schema *node) {
 			if len(key) > 24 || slices.Contains(rules, key) || strings.HasPrefix(key, "x-") {
 				continue
 			}
-			if meant, _ := nearest(key, rules); len(key) > 3 && distance(strings.ToLower(key), strings.ToLower(meant)) <= 1 && schema.member(meant) == nil {
+			if meant, _ := spelling.Nearest(key, rules); len(key) > 3 && spelling.Distance(strings.ToLower(key), strings.ToLower(meant)) <= 1 && schema.member(meant) == nil {
 				d.problem(m.key, "unknown key %q in a schema, where it would check nothing: did you mean %q?", key, meant)
 			}
 		}
