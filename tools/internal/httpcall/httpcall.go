@@ -96,7 +96,20 @@ func failure(res *http.Response, write bool, hide *scrubber) error {
 	if body := excerpt(res, hide); body != "" {
 		text += ": " + body
 	}
-	return estribo.Feedback(text)
+	return statusError{estribo.Feedback(text), res.StatusCode}
+}
+
+type statusError struct {
+	estribo.Feedback
+	status int
+}
+
+func (e statusError) Unwrap() error { return e.Feedback }
+
+// Status returns the status of the response that an error reports; 0 if there was none.
+func Status(err error) int {
+	found, _ := errors.AsType[statusError](err)
+	return found.status
 }
 
 // statusLine leaves out the server's own reason phrase, which could hold anything.

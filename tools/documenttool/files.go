@@ -1,0 +1,147 @@
+package documenttool
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/estribo-go/estribo/tools/internal/pick"
+)
+
+const maxListed = 500
+
+func checkDirs(dirs []string) (absolute []string, problems error) {
+	for _, dir := range dirs {
+		path, err := filepath.Abs(dir)
+		if info, statErr := os.Stat(path); dir == "" || err != nil || statErr != nil || !info.IsDir() {
+			problems = errors.Join(problems, fmt.Errorf("document: dirs: %q is not a folder; create it, or correct the path", dir))
+		}
+		absolute = append(absolute, path)
+	}
+	return absolute, problems
+}
+
+// place is a path below one of the folders.
+type place struct{ dir, name string }
+
+// places lists what a path may mean: a name inside a folder, that name after the folder's own, or an
+// absolute path.
+func (l *loader) places(path string) (found []place) {
+	path = filepath.Clean(filepath.FromSlash(path))
+	for _, dir := range l.dirs {
+		names := []string{path}
+		if filepath.IsAbs(path) {
+			names[0], _ = filepath.Rel(dir, path)
+		} else if inside, err := filepath.Rel(filepath.Base(dir), path); err == nil {
+			names = append(names, inside)
+		}
+		for _, name := range names {
+			if filepath.IsLocal(name) {
+				found = append(found, place{dir, name})
+			}
+		}
+	}
+	return found
+}
+
+func hidden(name string) bool {
+	return name != "." && slices.ContainsFunc(strings.Split(filepath.ToSlash(name), "/"), func(part string) bool { return strings.HasPrefix(part, ".") })
+}
+
+func (l *loader) open(path string) (string, error) {
+	places := l.places(path)
+	switch {
+	case len(places) == 0:
+		return "", refuse("%.200q is outside the document folders", path)
+	case filepath.Clean(path) == ".":
+		return listing(l.allFiles()), nil
+	}
+	for _, p := range places {
+		if text, err := l.openAt(p); !errors.Is(err, fs.ErrNotExist) {
+			return text, err
+		}
+	}
+	return "", refuse("there is no document %.200q%s", path, pick.Hint(path[:min(len(path), 200)], l.allFiles()))
+}
+
+func (l *loader) openAt(p place) (string, error) {
+	if hidden(p.name) {
+		return "", refuse("hidden files are not read")
+	}
+	root, err := os.OpenRoot(p.dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	// Opening a pipe would wait for ever, so the kind of file is checked first.
+	info, err := root.Stat(p.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", err
+	case err != nil:
+		return "", fmt.Errorf("%w: %w", refuse("%.200q cannot be opened, or is a link that leads out of the document folders", p.name), err)
+	case info.IsDir():
+		return listing(files(root, filepath.ToSlash(p.name))), nil
+	case !info.Mode().IsRegular():
+		return "", refuse("%.200q is not a regular file", p.name)
+	}
+	format, err := formatOfName(p.name)
+	if err != nil {
+		return "", err
+	}
+	file, err := root.Open(p.name)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", refuse("%.200q cannot be opened", p.name), err)
+	}
+	defer file.Close()
+	return l.read(file, info.Size(), format)
+}
+
+func (l *loader) allFiles() (names []string) {
+	for _, dir := range l.dirs {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			continue
+		}
+		for _, name := range files(root, ".") {
+			if len(l.dirs) > 1 {
+				name = filepath.Base(dir) + "/" + name
+			}
+			names = append(names, name)
+		}
+		root.Close()
+	}
+	return names
+}
+
+// files lists the readable documents below a folder, stopping at one more than are shown.
+func files(root *os.Root, below string) (names []string) {
+	_ = fs.WalkDir(root.FS(), below, func(name string, entry fs.DirEntry, err error) error { // it returns no error of its own
+		switch _, unreadable := formatOfName(name); {
+		case len(names) > maxListed:
+			return fs.SkipAll
+		case err == nil && entry.IsDir() && hidden(name):
+			return fs.SkipDir
+		case err == nil && !hidden(name) && unreadable == nil:
+			if info, err := root.Stat(name); err == nil && info.Mode().IsRegular() {
+				names = append(names, name)
+			}
+		}
+		return nil
+	})
+	return names
+}
+
+func listing(names []string) string {
+	switch {
+	case len(names) == 0:
+		return "The folder has no documents."
+	case len(names) > maxListed:
+		return strings.Join(names[:maxListed], "\n") + "\n[There are more. Ask for one folder.]"
+	}
+	return strings.Join(names, "\n")
+}
