@@ -1,0 +1,222 @@
+package mcptool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
+)
+
+const (
+	lastLegacyVersion = "2025-11-25"
+	// discoverTimeout is how long a server gets to answer the first request of the current protocol. Some
+	// older ones ignore it.
+	discoverTimeout = 10 * time.Second
+	maxListBytes    = 32 << 20
+	maxPages        = 10000
+	// allTurns is how many calls a legacy session takes at once; a call that must be alone takes them all.
+	allTurns = 1 << 20
+)
+
+// link is one running program, or one session's HTTP requests.
+type link interface {
+	mcp.Transport
+	// explain adds what the link knows of why a request failed.
+	explain(error) error
+	// stop ends the link without waiting for anything but a process's exit.
+	stop()
+}
+
+// session is one connection of the SDK's client.
+type session struct {
+	sdk    *mcp.ClientSession
+	link   link
+	legacy bool
+	turns  *semaphore.Weighted
+
+	mu      sync.Mutex
+	users   int
+	retired bool
+	open    map[*tap]bool // the calls that the server may be working on
+	tools   []string
+}
+
+// dial falls back on a second connection for the older servers that a request of the current protocol
+// brings down.
+func dial(ctx context.Context, to endpoint) (*session, error) {
+	s, err := dialVersion(ctx, to, "")
+	if err == nil || ctx.Err() != nil {
+		return s, err
+	}
+	if s, again := dialVersion(ctx, to, lastLegacyVersion); again == nil {
+		return s, nil
+	}
+	return nil, err
+}
+
+func dialVersion(ctx context.Context, to endpoint, version string) (*session, error) {
+	l, err := to.open()
+	if err != nil {
+		return nil, err
+	}
+	s := &session{link: l, turns: semaphore.NewWeighted(allTurns), open: map[*tap]bool{}}
+	sdk := mcp.NewClient(&mcp.Implementation{Name: "estribo", Version: "1"}, &mcp.ClientOptions{
+		Capabilities:   &mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapabilities{Form: &mcp.FormElicitationCapabilities{}}},
+		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
+	})
+	sdk.AddSendingMiddleware(limitDiscovery)
+	sdk.AddReceivingMiddleware(s.takeQuestions)
+	// The session outlives the call that needed it, so it gets none of that call's values.
+	connecting, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { cancel(); l.stop() })()
+	if s.sdk, err = sdk.Connect(connecting, l, &mcp.ClientSessionOptions{ProtocolVersion: version}); err != nil {
+		if ctx.Err() != nil {
+			err = fmt.Errorf("it did not answer as an MCP server in time (%w)", ctx.Err())
+		}
+		err = l.explain(err)
+		l.stop()
+		return nil, fmt.Errorf("could not connect: %w", err)
+	}
+	s.legacy = s.sdk.InitializeResult().ProtocolVersion <= lastLegacyVersion
+	go func() {
+		_ = s.sdk.Wait() // each call reports its own failure
+		s.retire()
+	}()
+	return s, nil
+}
+
+func limitDiscovery(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method == "server/discover" {
+			var stop context.CancelFunc
+			ctx, stop = context.WithTimeout(ctx, discoverTimeout)
+			defer stop()
+		}
+		return next(ctx, method, req)
+	}
+}
+
+func (s *session) hold() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.retired {
+		s.users++
+	}
+	return !s.retired
+}
+
+func (s *session) release() { s.change(-1, false) }
+
+// retire gives a session no more calls. It is closed only once the last has ended, since cutting off a
+// write would leave its outcome unknown.
+func (s *session) retire() { s.change(0, true) }
+
+func (s *session) change(users int, retire bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.users, s.retired = s.users+users, s.retired || retire
+	if s.retired && s.users == 0 {
+		go s.close()
+	}
+}
+
+// close gives the server a moment to end by itself.
+func (s *session) close() {
+	const grace = 2 * time.Second
+	defer time.AfterFunc(grace, s.link.stop).Stop()
+	_ = s.sdk.Close() // nothing is left to do about a server that ends badly
+	s.link.stop()
+}
+
+// list returns each tool's JSON as the server wrote it. The SDK's own types lose the order of properties,
+// exact numbers, and which hints were stated.
+func (s *session) list(ctx context.Context) ([]string, error) {
+	s.mu.Lock()
+	tools := s.tools
+	s.mu.Unlock()
+	if tools != nil {
+		return tools, nil
+	}
+	cursor, size := "", 0
+	for range maxPages {
+		t := new(tap)
+		_, err := s.sdk.ListTools(t.into(ctx), &mcp.ListToolsParams{Cursor: cursor})
+		page := t.exchange(err).reply.Get("result")
+		if !page.Exists() {
+			return nil, errors.Join(errors.New("the server gave no list"), err)
+		}
+		if size += len(page.Raw); size > maxListBytes || jsonx.TooDeep(page.Raw) {
+			return nil, errors.New("the list is over the limit of 32 MB or 128 levels")
+		}
+		tools = append(tools, jsonx.Items(page.Get("tools").Raw)...)
+		next := page.Get("nextCursor").Str
+		if next == "" {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.tools = tools
+			return tools, nil
+		} else if next == cursor {
+			break
+		}
+		cursor = next
+	}
+	return nil, errors.New("its pages never end")
+}
+
+// request is one tools/call.
+type request struct {
+	params     mcp.CallToolParams
+	write      bool
+	hasHeaders bool
+	// answers are for the questions that a legacy server asks in mid-call.
+	answers []question
+}
+
+func (s *session) prepare(ctx context.Context, r *request) error {
+	if r.hasHeaders && !s.legacy {
+		// The SDK copies arguments into headers only for tools that it has seen listed.
+		_, err := s.list(ctx)
+		return err
+	}
+	if r.write && s.sdk.ID() != "" {
+		// A server that has restarted would refuse the write, and its approval would be spent.
+		t := new(tap)
+		err := s.sdk.Ping(t.into(ctx), nil)
+		if x := t.exchange(err); !x.reply.Exists() || x.status >= 300 {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) call(ctx context.Context, r *request, asks *atomic.Bool) *exchange {
+	t := &tap{answers: r.answers}
+	if s.legacy {
+		turns := int64(1)
+		if asks.Load() || len(r.answers) > 0 {
+			turns = allTurns
+		}
+		if err := s.turns.Acquire(ctx, turns); err != nil {
+			return &exchange{err: err}
+		}
+		defer s.turns.Release(turns)
+		defer s.track(ctx, t)()
+	}
+	params := r.params
+	params.Meta = maps.Clone(params.Meta) // the SDK adds the session's own members
+	_, err := s.sdk.CallTool(t.into(ctx), &params)
+	x := t.exchange(err)
+	if x.asked != nil || x.contested {
+		asks.Store(true)
+	}
+	return x
+}
