@@ -1,0 +1,84 @@
+package openapitool
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Published documents often have a reference that leads nowhere, mostly in a response. The loader gives up at
+// the first, so each is replaced by a mark, which is an error only for an operation whose request needs it.
+const brokenMark = "x-estribo-broken-ref"
+
+// markBroken returns nil if it finds nothing to mark.
+func markBroken(data []byte) []byte {
+	var file yaml.Node
+	if yaml.Unmarshal(data, &file) != nil || len(file.Content) == 0 {
+		return nil
+	}
+	marked := false
+	var visit func(*yaml.Node)
+	visit = func(n *yaml.Node) {
+		if ref := member(n, "$ref"); ref != nil && ref.Kind == yaml.ScalarNode {
+			if fault := refFault(file.Content[0], ref.Value); fault != "" {
+				n.Content = []*yaml.Node{{Kind: yaml.ScalarNode, Value: brokenMark}, {Kind: yaml.ScalarNode, Value: fault, Style: yaml.DoubleQuotedStyle}}
+				marked = true
+			}
+		}
+		for _, child := range n.Content {
+			visit(child)
+		}
+	}
+	if visit(&file); !marked {
+		return nil
+	}
+	data, _ = yaml.Marshal(&file) // with nil, the loader's own error stands
+	return data
+}
+
+func refFault(root *yaml.Node, ref string) string {
+	u, err := url.Parse(ref)
+	switch {
+	case err == nil && u.Host != "":
+		return remoteRef(u).Error()
+	case err != nil || !strings.HasPrefix(ref, "#/"):
+		return ""
+	}
+	for step := range strings.SplitSeq(u.Fragment[1:], "/") {
+		if root = member(root, strings.NewReplacer("~1", "/", "~0", "~").Replace(step)); root == nil {
+			return fmt.Sprintf("it refers to %s, which the document lacks", ref)
+		}
+	}
+	return ""
+}
+
+func remoteRef(u *url.URL) error {
+	return fmt.Errorf("it refers to a document on %q, which is never fetched: save that beside this one and change the $ref", u.Host)
+}
+
+func member(n *yaml.Node, name string) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if i, err := strconv.Atoi(name); err == nil && n.Kind == yaml.SequenceNode && i >= 0 && i < len(n.Content) {
+		return n.Content[i]
+	}
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		if n.Content[i].Value == name {
+			return n.Content[i+1]
+		}
+	}
+	return nil
+}
+
+// broken returns the fault that a part of a document is marked with, if any.
+func broken(extensions map[string]any) error {
+	if fault, ok := extensions[brokenMark].(string); ok {
+		return errors.New(fault)
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package openapitool
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/textfile"
+)
+
+const maxDocument = 32 << 20
+
+func isURL(path string) bool { return strings.Contains(path, "://") }
+
+// load does not validate the document: most real ones have faults that no request depends on.
+func load(path string) (*openapi3.T, error) {
+	if path == "" || isURL(path) {
+		return nil, errors.New("spec: it must be the path of a file; save the document beside the agent, so that its tools cannot change unseen")
+	}
+	data, err := readText(os.Open(path))
+	if err != nil {
+		return nil, err
+	}
+	doc, err := parse(path, data)
+	if err != nil {
+		if marked := markBroken(data); marked != nil {
+			doc, err = parse(path, marked)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("it cannot be read as OpenAPI: %s", jsonx.Clip(err.Error(), 600))
+	case doc.Extensions["swagger"] != nil:
+		return nil, errors.New("it is a Swagger 2.0 document; convert it to OpenAPI 3")
+	case doc.OpenAPI != "3" && !strings.HasPrefix(doc.OpenAPI, "3."):
+		return nil, errors.New(`it is not an OpenAPI 3 document: it lacks a line such as "openapi: 3.1.0"`)
+	}
+	return doc, nil
+}
+
+func parse(path string, data []byte) (doc *openapi3.T, err error) {
+	loader := &openapi3.Loader{ReadFromURIFunc: func(_ *openapi3.Loader, ref *url.URL) ([]byte, error) {
+		switch name := filepath.FromSlash(ref.Path); {
+		case ref.Scheme != "" || ref.Host != "":
+			return nil, remoteRef(ref)
+		case name == filepath.Base(path):
+			return data, nil
+		case !filepath.IsLocal(name):
+			return nil, fmt.Errorf("it refers to %q, which is outside its folder: move that in, or bundle the document", ref.Path)
+		default:
+			return readText(os.OpenInRoot(filepath.Dir(path), name))
+		}
+	}}
+	defer func() {
+		if fault := recover(); fault != nil {
+			doc, err = nil, fmt.Errorf("it is malformed, perhaps with a null where an object belongs: %v", fault)
+		}
+	}()
+	return loader.LoadFromDataWithPath(data, &url.URL{Path: filepath.Base(path)})
+}
+
+func readText(file *os.File, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxDocument+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxDocument {
+		return nil, errors.New("it is over the limit of 32 MB")
+	}
+	if data, err = textfile.Decode(data); err != nil {
+		return nil, err
+	}
+	if text := string(data); strings.HasPrefix(strings.TrimSpace(text), "{") && jsonx.TooDeep(text) {
+		return nil, jsonx.ErrTooDeep
+	}
+	return data, nil
+}
