@@ -3,6 +3,8 @@ package agentfile
 import (
 	"context"
 	"encoding/json"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/estribo-go/estribo"
@@ -83,6 +85,9 @@ func (d *document) template(into *string, secrets *[]string, isURL bool) reader 
 			case !v.set:
 				return "0"
 			case v.first && isURL:
+				if secret.Named(v.name) || strings.Contains(strings.ToLower(v.name), "webhook") {
+					*secrets = append(*secrets, keysInPath(value)...)
+				}
 				// A base URL is written with or without a slash at its end.
 				if strings.HasPrefix(n.text, "${"+v.name+"}/") || strings.HasPrefix(n.text, "${"+v.name+":-") && strings.Contains(n.text, "}/") {
 					value = strings.TrimSuffix(value, "/")
@@ -96,4 +101,13 @@ func (d *document) template(into *string, secrets *[]string, isURL bool) reader 
 			}
 		})
 	}
+}
+
+// keysInPath returns the long parts of the path of a URL that is itself a credential, as a webhook's is.
+func keysInPath(address string) []string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(strings.Split(u.Path, "/"), func(part string) bool { return len(part) < 16 })
 }

@@ -9,10 +9,12 @@ import (
 // Named reports whether a header, query parameter or variable of this name is likely to hold a credential.
 func Named(name string) bool {
 	name = strings.ToLower(name)
-	if strings.Contains(name, "idempoten") {
+	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' })
+	if joined := strings.Join(words, ""); slices.ContainsFunc([]string{
+		"idempoten", "sortkey", "orderkey", "groupkey", "partitionkey", "primarykey", "projectkey", "cachekey", "pagetoken",
+	}, func(harmless string) bool { return strings.Contains(joined, harmless) }) {
 		return false
 	}
-	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' })
 	return slices.ContainsFunc(words, func(word string) bool {
 		return slices.Contains([]string{"auth", "oauth", "pass", "pwd", "sig", "jwt", "pat", "appid", "bearer"}, word) ||
 			slices.ContainsFunc([]string{

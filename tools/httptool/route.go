@@ -164,7 +164,8 @@ func (r *route) destination() string {
 	visible := func(t template) string {
 		text := t.String()
 		if slices.ContainsFunc(r.secrets, func(s string) bool {
-			return s != "" && (strings.Contains(text, s) || strings.Contains(unescape(text), s))
+			// A short secret is also part of ordinary words.
+			return s == unescape(strings.TrimPrefix(text, "=")) || len(s) >= 8 && (strings.Contains(text, s) || strings.Contains(unescape(text), s))
 		}) {
 			return "*"
 		}
