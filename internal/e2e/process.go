@@ -14,7 +14,7 @@ import (
 )
 
 // patience bounds every wait. It is long because it only turns a hang into a failure.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 // Process is a command that is running. It is killed when the test ends.
 type Process struct {

@@ -1,0 +1,27 @@
+// Shop is a user's own binary, with Go agents.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/cli"
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/chat"
+)
+
+type order struct {
+	Cents int `json:"cents"`
+}
+
+func main() {
+	model := &chat.Model{Name: "scripted", Settings: llm.Settings{BaseURL: os.Getenv("MODEL_URL")}}
+	cashier := &estribo.Agent[string]{Name: "cashier", Description: "Use to charge.", Instructions: "Charge.", Model: model, Tools: []estribo.Tool{
+		&estribo.Func[order, string]{Name: "charge", Description: "Charges.", Effect: estribo.Destructive,
+			Run: func(context.Context, order) (string, error) { return "receipt from Go", nil }},
+		&estribo.Func[struct{}, string]{Name: "audit", Description: "Panics.", Effect: estribo.ReadOnly,
+			Run: func(context.Context, struct{}) (string, error) { panic("the \x1b[2Jbooks") }},
+	}}
+	cli.Main(cashier, &estribo.Agent[string]{Name: "lead", Instructions: "Delegate.", Model: model, Tools: []estribo.Tool{cashier}})
+}
