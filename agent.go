@@ -44,6 +44,9 @@ type Agent[Out any] struct {
 	// the provider does. With [llm.Any], the run ends by final_answer or a Final tool. ToolChoice may name a
 	// tool only if it is Final.
 	FirstToolChoice, ToolChoice llm.Choice
+	// NoFinalAnswer leaves final_answer out, so that the output is always the result of a Final tool: code
+	// writes it, and never the model. It needs a ToolChoice of [llm.Any].
+	NoFinalAnswer bool
 
 	Limits Limits
 	// Prices adds to [Config.Prices], for this agent and those that it calls.

@@ -145,6 +145,9 @@ func (a *Agent[Out]) build(b *builder) *agentBuilder {
 	}
 	ab.checkAgent()
 	loop.Complete(spec, ab.info.OutputWithTools)
+	if a.NoFinalAnswer {
+		ab.dropFinalAnswer()
+	}
 	return ab
 }
 

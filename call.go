@@ -26,6 +26,10 @@ type Call struct {
 	IdempotencyKey string
 	Caller         Caller
 	DryRun         bool
+	// Prompt and Data are those of the run's [Input], in a subagent too. They let code hold a call to what
+	// the user said, whatever the model made of it.
+	Prompt string
+	Data   json.RawMessage
 	// Question is what this call asked when it last ran, and Answer what a person said to it.
 	Question *Question
 	Answer   string
@@ -47,6 +51,7 @@ func withCall(ctx context.Context, c *engine.Call) (context.Context, *Call) {
 	call := &Call{
 		ID: c.ID, Run: Ref{Tenant: c.Start.Tenant, ID: c.Start.ID}, Session: c.Start.Session, Agent: c.Agent, Tool: c.Tool,
 		IdempotencyKey: c.WireKey, Caller: Caller(c.Start.Caller), DryRun: c.Start.DryRun,
+		Prompt: c.Start.Prompt, Data: list(c.Start.Input),
 		Question: (*Question)(c.Question), Answer: c.Answer, state: &callState{before: c.State},
 	}
 	if c.ID != "" {

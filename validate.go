@@ -114,6 +114,14 @@ func (ab *agentBuilder) checkAgent() {
 	}
 }
 
+func (ab *agentBuilder) dropFinalAnswer() {
+	spec := ab.spec
+	if spec.Choice != llm.Any || !slices.ContainsFunc(spec.Tools, func(t *journal.Tool) bool { return t.Final }) {
+		ab.problem("", "no_final_answer", "it needs a tool choice of any, and a final tool to end the run")
+	}
+	spec.Tools = slices.DeleteFunc(spec.Tools, func(t *journal.Tool) bool { return t.Kind == journal.KindFinalAnswer })
+}
+
 func (ab *agentBuilder) checkChoice(field string, choice llm.Choice) *journal.Tool {
 	tool := ab.spec.Tool(choice.Tool())
 	if choice.Tool() != "" && tool == nil {
