@@ -54,6 +54,8 @@ type app struct {
 		table map[string]llm.Price
 		err   error
 	}
+	exporters exporters
+
 	store   estribo.Store
 	mu      sync.Mutex
 	closers []io.Closer
@@ -156,6 +158,7 @@ func (a *app) newRunner(ctx context.Context, store estribo.Store, onEvent func(e
 	runner, err := estribo.NewRunner(ctx, cfg, definitions...)
 	if err == nil {
 		engine.Of(runner).Origin = journal.OriginCLI
+		err = a.instrument(ctx, runner)
 	}
 	return runner, err
 }

@@ -38,6 +38,11 @@ func (a *app) commands() []commandGroup {
 		{"Look into runs", []*cobra.Command{
 			a.showCommand(),
 			a.runsCommand(),
+			a.replayCommand(),
+			a.forkCommand(),
+			a.diffCommand(),
+			a.exportCommand(),
+			a.importCommand(),
 		}},
 		{"Check agents and tools", []*cobra.Command{
 			// Each takes a definition, and none takes a run.

@@ -53,7 +53,7 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.run(cmd.Context(), args[0], in)
+			return a.run(underCaller(cmd.Context()), args[0], in)
 		},
 	}
 	flags := cmd.Flags()

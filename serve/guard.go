@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/estribo-go/estribo/internal/tracecontext"
 )
 
 // ServeHTTP answers at /mcp, /v1, /healthz and /metrics. To mount it under a prefix, use [http.StripPrefix].
@@ -36,7 +38,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	s.mux.ServeHTTP(timed, r)
+	s.mux.ServeHTTP(timed, r.WithContext(tracecontext.With(r.Context(), tracecontext.OfHeader(r.Header))))
 }
 
 func forbidden(format string, args ...any) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/loop"
 	"github.com/estribo-go/estribo/internal/serving"
+	"github.com/estribo-go/estribo/internal/tracecontext"
 )
 
 // toolCall is one tools/call request. It only finds a run and waits for it: the pool drives the run, so a
@@ -35,7 +36,7 @@ type toolCall struct {
 
 // callTool answers every fault as a result, which a model can read, and never as a protocol error.
 func (s *Server) callTool(ctx context.Context, p *engine.Program, who serving.Identity, req *mcp.CallToolRequest) (result *mcp.CallToolResult) {
-	ctx, stop := s.whileOpen(ctx)
+	ctx, stop := s.whileOpen(tracecontext.With(ctx, tracecontext.OfMeta(req.Params.Meta)))
 	defer stop(nil)
 	c := &toolCall{Server: s, program: p, who: who, req: req}
 	defer func() {

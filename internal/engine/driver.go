@@ -69,6 +69,9 @@ func (d *driver) takeOver(ctx context.Context, sizes map[string]int) error {
 			return err
 		}
 	}
+	if d.e.Observer != nil {
+		d.watch, resume.Trace = d.e.Observer.Observe(ctx, d.s)
+	}
 	if err := d.add(0, resume); err != nil {
 		return err
 	}
@@ -100,8 +103,11 @@ func (d *driver) decide(ctx context.Context) error {
 	return d.flush(ctx)
 }
 
-func (d *driver) drive(ctx context.Context) (*loop.State, error) {
+func (d *driver) drive(ctx context.Context) (s *loop.State, err error) {
 	defer func() {
+		if d.watch != nil && s != nil {
+			d.watch.End(s, err)
+		}
 		close(d.left)
 		for _, w := range d.workers {
 			w.stop()
@@ -143,6 +149,9 @@ func (d *driver) dispatch(ctx context.Context) {
 		parent := ctx
 		if a.Kind == loop.Send {
 			parent = context.WithoutCancel(ctx)
+		}
+		if d.watch != nil {
+			parent = d.watch.Act(parent, d.s, a)
 		}
 		workerCtx, stop := context.WithCancel(parent)
 		w, perform := &worker{a, stop}, d.job(a)

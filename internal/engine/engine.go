@@ -32,6 +32,8 @@ type Engine struct {
 	OnText func(Delta)
 	// Clock, if set, stands in for the system's clock in records, deadlines and backoffs.
 	Clock Clock
+	// Observer, if set, traces the runs that this engine drives.
+	Observer Observer
 
 	followers followers
 	loadedMu  sync.Mutex

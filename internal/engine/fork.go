@@ -7,6 +7,7 @@ import (
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/tracecontext"
 )
 
 // ForkOptions says how a fork differs from its source.
@@ -66,6 +67,7 @@ func (e *Engine) forkStart(ctx context.Context, source []journal.Record, o ForkO
 		return nil, Invalid("run %s has not read its session yet, so there is nothing to fork; resume it first", s.Start.ID)
 	}
 	start := *s.Start
+	start.Trace = tracecontext.Trace{}
 	if start.ID, start.Origin, start.DryRun = o.ID, e.Origin, !o.Live; o.ID == "" {
 		start.ID = NewID()
 	}

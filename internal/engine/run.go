@@ -77,6 +77,9 @@ func prepare(ctx context.Context, p *Program) (map[string]int, error) {
 
 // Queue stores an admitted run for a later Resume, and reports whether it is new.
 func (e *Engine) Queue(ctx context.Context, p *Program, start *journal.Start) (s *loop.State, created bool, err error) {
+	if e.Observer != nil {
+		start.Trace = e.Observer.Caller(ctx)
+	}
 	for {
 		if s, err = e.known(ctx, start); err != nil {
 			return nil, false, err

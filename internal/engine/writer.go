@@ -17,6 +17,7 @@ type writer struct {
 	s       *loop.State
 	commit  journal.Commit
 	publish []func()
+	watch   Observation // nil unless a traced run is being driven
 }
 
 func (w *writer) add(thread int, body journal.Body) error {
@@ -25,6 +26,9 @@ func (w *writer) add(thread int, body journal.Body) error {
 		return err
 	}
 	w.commit.Records = append(w.commit.Records, r)
+	if w.watch != nil {
+		w.watch.Record(w.s, r)
+	}
 	if w.e.Applied != nil {
 		if publish := w.e.Applied(w.s, r); publish != nil {
 			w.publish = append(w.publish, publish)

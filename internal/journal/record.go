@@ -8,6 +8,7 @@ package journal
 import (
 	"encoding/json"
 
+	"github.com/estribo-go/estribo/internal/tracecontext"
 	"github.com/estribo-go/estribo/llm"
 )
 
@@ -48,6 +49,8 @@ type Start struct {
 	Origin string `json:"origin,omitempty"`
 	// KeyRun is the run whose id goes into run-scoped keys: this one, or the source of a fork.
 	KeyRun string `json:"key_run"`
+	// Trace is the span under which the run was queued, if it is traced.
+	Trace tracecontext.Trace `json:"trace,omitzero"`
 	// Masking is set once the run's sensitive values have been replaced by tokens.
 	Masking *Masking `json:"masking,omitempty"`
 	// Import is set on a run whose Origin is OriginImport.
@@ -99,6 +102,8 @@ type Resume struct {
 	Context map[string]int `json:"context,omitempty"`
 	// Session is what the run's session held when the run first began.
 	Session *Memory `json:"session,omitempty"`
+	// Trace is the new owner's span, if the run is traced.
+	Trace tracecontext.Trace `json:"trace,omitzero"`
 }
 
 // Suspend says that the owner stopped in good order and left the run to be resumed.

@@ -38,7 +38,7 @@ func (s *State) adopt(start *journal.Start) error {
 	default:
 		s.plan = NewPlan(start.Spec)
 	}
-	s.Start, s.Status, s.Created = start, journal.Queued, s.Now
+	s.Start, s.Status, s.Created, s.Trace = start, journal.Queued, s.Now, start.Trace
 	return nil
 }
 
@@ -72,6 +72,9 @@ func (s *State) applyResume(b *journal.Resume) error {
 		if c.Ask != nil && c.Ask.For == journal.AskInDoubt {
 			c.Ask = nil
 		}
+	}
+	if s.Trace == s.Start.Trace && b.Trace.Parent != "" {
+		s.Trace = b.Trace
 	}
 	if !s.begun {
 		s.begin(b.Session)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/mask"
+	"github.com/estribo-go/estribo/internal/tracecontext"
 	"github.com/estribo-go/estribo/llm"
 )
 
@@ -35,6 +36,8 @@ type State struct {
 	Values journal.State
 	// Masked holds the values of sensitive fields seen so far.
 	Masked mask.Set
+	// Trace is the span that later owners join: the first owner's or, until there is one, the caller's.
+	Trace tracecontext.Trace
 
 	plan      *Plan
 	begun     bool

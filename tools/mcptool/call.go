@@ -16,6 +16,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/tracecontext"
 	"github.com/estribo-go/estribo/tools/internal/httpcall"
 )
 
@@ -46,6 +47,7 @@ func (t *remoteTool) run(ctx context.Context, arguments json.RawMessage) (estrib
 		if call.IdempotencyKey != "" {
 			r.params.Meta = mcp.Meta{KeyMeta: call.IdempotencyKey}
 		}
+		r.params.Meta = tracecontext.From(ctx).AddToMeta(r.params.Meta)
 		talk.addTo(r)
 		x := t.client.send(ctx, r)
 		result := x.reply.Get("result")

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/tracecontext"
 )
 
 // writeIdle is how long a write's connection is kept. A server that closes an idle connection just as a
@@ -93,6 +94,7 @@ func build(ctx context.Context, req Request) (*http.Request, error) {
 	if out.Header.Get("User-Agent") == "" {
 		out.Header.Set("User-Agent", "estribo")
 	}
+	tracecontext.From(ctx).SetHeader(out.Header)
 	out.Header.Del("Accept-Encoding") // the transport asks for what it can decode
 	return out, nil
 }

@@ -1,0 +1,103 @@
+package telemetry
+
+import (
+	"cmp"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/llm"
+)
+
+const (
+	operationKey = attribute.Key("gen_ai.operation.name")
+	agentKey     = attribute.Key("gen_ai.agent.name")
+	toolKey      = attribute.Key("gen_ai.tool.name")
+	errorKey     = attribute.Key("error.type")
+	statusKey    = attribute.Key("estribo.run.status")
+	ruleKey      = attribute.Key("estribo.rule")
+	callKey      = attribute.Key("estribo.call.id")
+	stepKey      = attribute.Key("estribo.step")
+)
+
+// splitModel parts PROVIDER/NAME, and gives the provider the conventions' name for it.
+func splitModel(name string) (provider, model string) {
+	provider, model, ok := strings.Cut(name, "/")
+	switch {
+	case !ok:
+		return "_OTHER", name
+	case provider == "gemini":
+		return "gcp.gemini", model
+	}
+	return provider, model
+}
+
+func modelAttributes(operation string, agent *journal.Agent) []attribute.KeyValue {
+	provider, model := splitModel(agent.Model)
+	attributes := []attribute.KeyValue{operationKey.String(operation), attribute.String("gen_ai.provider.name", provider), agentKey.String(agent.Name)}
+	return withText(attributes, "gen_ai.request.model", model)
+}
+
+func withText(attributes []attribute.KeyValue, key attribute.Key, text string) []attribute.KeyValue {
+	if text == "" {
+		return attributes
+	}
+	return append(attributes, key.String(text))
+}
+
+func agentAttributes(agent *journal.Agent) []attribute.KeyValue {
+	output := "text"
+	if agent.Output != nil {
+		output = "json"
+	}
+	return withText(append(modelAttributes("invoke_agent", agent), attribute.String("gen_ai.output.type", output)), "gen_ai.agent.version", agent.Version)
+}
+
+func runAttributes(s *loop.State) []attribute.KeyValue {
+	return []attribute.KeyValue{attribute.Bool("estribo.run.dry_run", s.Start.DryRun), attribute.Bool("estribo.run.resumed", s.Trace != s.Start.Trace)}
+}
+
+// nameAttributes are masked, since a caller may name a run or a session by a sensitive value.
+func nameAttributes(s *loop.State) []attribute.KeyValue {
+	attributes := withText(nil, "estribo.run.id", s.Masked.Text(s.Start.ID))
+	attributes = withText(attributes, "estribo.tenant", s.Masked.Text(s.Start.Tenant))
+	if s.Fork != nil {
+		attributes = withText(attributes, "estribo.run.fork_of", s.Masked.Text(s.Fork.From))
+	}
+	return withText(attributes, "gen_ai.conversation.id", s.Masked.Text(s.Start.Session))
+}
+
+func toolAttributes(c *loop.Call) []attribute.KeyValue {
+	return []attribute.KeyValue{
+		operationKey.String("execute_tool"), toolKey.String(c.Tool.Name), agentKey.String(c.Agent.Name), attribute.String("estribo.tool.effect", c.Tool.Effect),
+	}
+}
+
+func callAttributes(c *loop.Call) []attribute.KeyValue {
+	attributes := append(toolAttributes(c), attribute.String("gen_ai.tool.type", "function"), attribute.String("gen_ai.tool.call.id", c.Request.ID),
+		callKey.String(c.ID), stepKey.Int(c.Step))
+	return withText(withText(attributes, "gen_ai.tool.description", c.Tool.Description), "estribo.effect.key", c.Key)
+}
+
+func usageAttributes(u llm.Usage) []attribute.KeyValue {
+	attributes := []attribute.KeyValue{attribute.Int("gen_ai.usage.input_tokens", u.InputTokens), attribute.Int("gen_ai.usage.output_tokens", u.OutputTokens)}
+	for key, tokens := range map[attribute.Key]int{
+		"gen_ai.usage.cache_read.input_tokens": u.CacheReadTokens, "gen_ai.usage.cache_creation.input_tokens": u.CacheWriteTokens,
+		"gen_ai.usage.reasoning.output_tokens": u.ReasoningTokens,
+	} {
+		if tokens > 0 {
+			attributes = append(attributes, key.Int(tokens))
+		}
+	}
+	return attributes
+}
+
+func finishReason(reply *llm.Reply) string {
+	if reply.Stop == llm.StopDone && len(reply.Message.Calls) > 0 {
+		return "tool_call"
+	}
+	known := map[llm.Stop]string{llm.StopDone: "stop", llm.StopTruncated: "length", llm.StopRefused: "content_filter", llm.StopPaused: "paused"}
+	return cmp.Or(known[reply.Stop], "error")
+}

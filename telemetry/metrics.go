@@ -1,0 +1,56 @@
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/estribo-go/estribo/internal/journal"
+)
+
+type instruments struct {
+	tokens              metric.Int64Histogram
+	modelTime, toolTime metric.Float64Histogram
+	cost                metric.Float64Counter
+	runs, refusals      metric.Int64Counter
+}
+
+func newInstruments(m metric.Meter) (instruments, error) {
+	var (
+		i    instruments
+		errs [6]error
+	)
+	seconds := metric.WithExplicitBucketBoundaries(series(0.01, 2)...)
+	i.tokens, errs[0] = m.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
+		metric.WithDescription("Number of input and output tokens used."), metric.WithExplicitBucketBoundaries(series(1, 4)...))
+	i.modelTime, errs[1] = m.Float64Histogram("gen_ai.client.operation.duration", metric.WithUnit("s"),
+		metric.WithDescription("GenAI operation duration."), seconds)
+	i.toolTime, errs[2] = m.Float64Histogram("estribo.tool.duration", metric.WithUnit("s"),
+		metric.WithDescription("Time from a call's start to its result, or to its wait for a person."), seconds)
+	i.cost, errs[3] = m.Float64Counter("estribo.model.cost", metric.WithUnit("{USD}"), metric.WithDescription("Cost of the replies of priced models."))
+	i.runs, errs[4] = m.Int64Counter("estribo.run.stops", metric.WithUnit("{stop}"), metric.WithDescription("Runs that ended, paused or were interrupted."))
+	i.refusals, errs[5] = m.Int64Counter("estribo.refusals", metric.WithUnit("{refusal}"), metric.WithDescription("Calls and replies that a check refused."))
+	return i, errors.Join(errs[:]...)
+}
+
+// series returns the 14 bucket boundaries that the conventions advise.
+func series(first, factor float64) (bounds []float64) {
+	for ; len(bounds) < 14; first *= factor {
+		bounds = append(bounds, first)
+	}
+	return bounds
+}
+
+func (i *instruments) countReply(ctx context.Context, reply *journal.Reply, labels []attribute.KeyValue) {
+	for kind, tokens := range map[string]int{"input": reply.Usage.InputTokens, "output": reply.Usage.OutputTokens} {
+		if tokens > 0 {
+			i.tokens.Record(ctx, int64(tokens), metric.WithAttributes(append(slices.Clip(labels), attribute.String("gen_ai.token.type", kind))...))
+		}
+	}
+	if reply.CostUSD > 0 {
+		i.cost.Add(ctx, reply.CostUSD, metric.WithAttributes(labels...))
+	}
+}
