@@ -23,7 +23,7 @@ func (d *document) readAgent(parent *document) {
 	d.read(d.root, "an agent", fields{
 		"name": text(d, &a.Name), "version": text(d, &a.Version), "description": text(d, &a.Description),
 		"instructions": text(d, &a.Instructions), "model": keep(&model), "tools": keep(&tools),
-		"first_tool_choice": text(d, &a.FirstToolChoice), "tool_choice": text(d, &a.ToolChoice),
+		"first_tool_choice": text(d, &a.FirstToolChoice), "tool_choice": text(d, &a.ToolChoice), "no_final_answer": d.boolean(&a.NoFinalAnswer),
 		"limits": d.limits(&a.Limits), "prices": entriesOf(d, &a.Prices, d.price), "sensitive": sensitive,
 		"input":  d.shape(fields{"schema": d.schema(&a.Input), "sensitive": sensitive}),
 		"output": d.shape(fields{"schema": d.schema(&a.Output), "sensitive": sensitive, "grounded": d.grounded(&a.Grounded)}),

@@ -10,7 +10,6 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/catalog"
-	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/spelling"
 )
 
@@ -47,7 +46,9 @@ func (e *entry) readTools() {
 	for _, m := range e.node.members {
 		if key := m.key.text; kinds[key] != nil {
 			found = append(found, key)
-		} else if meant, likely := spelling.Nearest(jsonx.Cut(key, 60), names); likely && settings[key] == nil {
+		} else if settings[key] != nil || len(key) > 16 {
+			continue
+		} else if meant, likely := spelling.Nearest(key, names); likely {
 			misspelt = append(misspelt, meant)
 		}
 	}

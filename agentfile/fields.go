@@ -46,6 +46,10 @@ func firstOf(names []string, n int) []string { return names[:min(n, len(names))]
 // unknownKey notes a problem, and returns the key that was probably meant, if one is close.
 func (d *document) unknownKey(key *node, what string, names []string) string {
 	written := jsonx.Clip(key.text, 60)
+	if len(d.problems) > 10*maxProblems {
+		d.problem(key, "unknown key %q in %s", written, what)
+		return ""
+	}
 	meant, likely := spelling.Nearest(written, names)
 	if likely {
 		d.problem(key, "unknown key %q in %s: did you mean %q?", written, what, meant)
@@ -53,6 +57,8 @@ func (d *document) unknownKey(key *node, what string, names []string) string {
 	}
 	if name, _, cut := strings.Cut(written, ":"); cut && slices.Contains(names, name) {
 		d.problem(key, "unknown key in %s: put a space after %q", what, name+":")
+	} else if strings.HasPrefix(written, "//") {
+		d.problem(key, "unknown key %q in %s: a comment begins with #, not //", written, what)
 	} else {
 		d.problem(key, "unknown key %q in %s: the nearest is %q, and the keys are %s", written, what, meant, strings.Join(names, ", "))
 	}

@@ -3,7 +3,6 @@ package agentfile_test
 import (
 	"encoding/binary"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -64,7 +63,7 @@ func FuzzLoad(f *testing.F) {
 				t.Skip()
 			}
 		}
-		must(t, os.WriteFile(filepath.Clean(path), []byte(text), 0o600))
+		must(t, os.WriteFile(path, []byte(text), 0o600))
 		opts := shopEnv()
 		opts.Inspect = true
 		file, err := agentfile.Load(t.Context(), path, opts)

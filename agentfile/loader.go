@@ -135,14 +135,13 @@ func (l *loader) load(root *document) (*File, error) {
 		l.opts.Model = localPath(l.opts.Model, ".")
 		root.readAgent(nil)
 		l.validate(root)
-		root.agent.Source = l.source()
 	}
 	file.closers = l.closers
 	if err := l.report(); err != nil {
 		_ = file.Close() // the problems matter more
 		return nil, errors.Join(err, l.ctx.Err())
 	}
-	file.Agent = root.agent
+	file.Agent, root.agent.Source = root.agent, l.source()
 	for _, d := range l.documents {
 		if d.catalog != nil {
 			file.catalogs = append(file.catalogs, d.catalog)

@@ -58,7 +58,16 @@ func (d *document) parseYAML(text string) (root *yaml.Node) {
 	}
 }
 
-var unquotedInFlow = regexp.MustCompile(`[\[{,:]\s*[^\s"'\[{,:][^"',]*?(\$?\{\w|\[\])|[\[{,:]\s*\$\{`)
+var (
+	unquotedInFlow = regexp.MustCompile(`[\[{,:]\s*[^\s"'\[{,:][^"',]*?(\$?\{\w|\[\])|[\[{,:]\s*\$\{`)
+	slashComment   = regexp.MustCompile(`^\s*//`)
+	noBreakSpace   = regexp.MustCompile(`(^[ -]*|:)\x{a0}`)
+)
+
+// nearby reports whether a line or one just before it matches, since a parser often fails late.
+func (d *document) nearby(line int, pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(d.lines[max(0, line-3):line], pattern.MatchString)
+}
 
 func (d *document) syntaxProblem(err error) {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
@@ -68,14 +77,18 @@ func (d *document) syntaxProblem(err error) {
 	}
 	at := &node{line: min(max(1, fault.Mark.Line), len(d.lines))}
 	line := d.lines[at.line-1]
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-\u00a0"))]
+	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-"))]
 	switch message := fault.Message; {
 	case strings.Contains(message, "max depth"):
 		d.problem(at, tooDeep)
-	case strings.Contains(indent, "\t") || strings.Contains(message, "tab character"):
+	case strings.HasPrefix(line, "```"):
+		d.problem(at, "this line is a Markdown fence, which is no part of YAML: remove it, and the one that closes it")
+	case d.nearby(at.line, slashComment):
+		d.problem(at, "not valid YAML: a comment begins with #, not //")
+	case strings.Contains(indent, "\t") && strings.Contains(message, "cannot start") || strings.Contains(message, "tab character"):
 		d.problem(at, "this line is indented with a tab: YAML needs spaces")
-	case strings.Contains(indent, "\u00a0"):
-		d.problem(at, "this line is indented with no-break spaces, as text copied from a page may be: type plain spaces")
+	case d.nearby(at.line, noBreakSpace):
+		d.problem(at, "this line or one just before it has a no-break space, as text copied from a page may: type a plain space")
 	case strings.Contains(message, "expected ','") && unquotedInFlow.MatchString(line):
 		d.problem(at, "not valid YAML: between { } or [ ], put quotes around a value that holds ${VAR}, {field} or []")
 	case strings.Contains(message, "mapping values are not allowed"):
@@ -156,7 +169,7 @@ func (r *resolver) resolve(syntax *yaml.Node, level int) *node {
 			n.items = append(n.items, r.hold(n, r.resolve(item, level+1)))
 		}
 	default:
-		n.text, n.size = syntax.Value, max(1, len(syntax.Value))
+		n.text, n.size = syntax.Value, len(syntax.Value)+1
 		n.plain = syntax.Style&^yaml.TaggedStyle == 0
 	}
 	if syntax.Style&yaml.TaggedStyle != 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/estribo-go/estribo"
 )
@@ -40,7 +41,7 @@ func (p *Problem) Unwrap() error { return p.cause }
 
 // problem notes a fault at a node, which may be nil. Loading goes on, so that all are reported at once.
 func (d *document) problem(n *node, format string, args ...any) *Problem {
-	p := &Problem{File: d.shown, Message: fmt.Sprintf(format, args...)}
+	p := &Problem{File: d.shown, Message: strings.Map(printable, fmt.Sprintf(format, args...))}
 	if n != nil {
 		n.faulty = true
 		if !d.restored {
@@ -49,6 +50,14 @@ func (d *document) problem(n *node, format string, args ...any) *Problem {
 	}
 	d.problems = append(d.problems, p)
 	return p
+}
+
+// printable keeps a file's text from putting control sequences on a terminal.
+func printable(r rune) rune {
+	if unicode.IsControl(r) && r != '\n' {
+		return unicode.ReplacementChar
+	}
+	return r
 }
 
 // missing notes something that the definition needs in order to run, but not in order to be inspected.

@@ -20,6 +20,10 @@ const endpoint = "    http: {url: 'http://shop.test/'}\n"
 func TestAFaultIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                            "a.yaml: the file is empty",
+		"```yaml\n" + head:                            "a.yaml:1: this line is a Markdown fence",
+		"name:\u00a0a\nversion: 1":                    "a.yaml:2: this line or one just before it has a no-break space",
+		"// a note\n{\n\t\"name\": \"a\"\n}":          "a.yaml:3: not valid YAML: a comment begins with #",
+		head + "prices: {\"\\e[2J\": 1}":              "a.yaml:4: prices.\ufffd[2J must be a map",
 		"- a":                                         "a.yaml:1: an agent file is a map",
 		"\x00\x01\x02":                                "a.yaml: the data is binary",
 		head + "---\nname: b":                         "a.yaml:4: a second YAML document",

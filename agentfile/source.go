@@ -44,9 +44,6 @@ func (l *loader) source() json.RawMessage {
 		s.Provider = providerOf(llm.Describe(l.documents[0].agent.Model).Name)
 	}
 	for _, d := range l.documents {
-		if d.root == nil {
-			return nil // loading has failed
-		}
 		file := storedFile{Path: d.file, YAML: withhold(d.root, nil).yaml(), Links: d.links, Discovered: map[int]string{}}
 		for index, found := range d.discovered {
 			file.Discovered[index] = string(found)

@@ -121,11 +121,14 @@ func (db *DB) backend() (b backend, err error) {
 		db.opened, err = openPostgres(db.Source)
 	case db.Source == "" || strings.Contains(db.Source, "://") || strings.Contains(db.Source, "password="):
 		// It may hold a password, so it is not quoted.
-		err = errors.New("the database must be the path of a SQLite file, or a URL that begins with postgres://")
+		err = errors.New("it must be the path of a SQLite file, or a URL that begins with postgres://")
 	default:
 		db.opened = newSQLite(db.Source)
 	}
-	return db.opened, err
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return db.opened, nil
 }
 
 func (db *DB) run(ctx context.Context, q *query, values []string) (string, error) {
