@@ -19,11 +19,14 @@ type function = estribo.Func[json.RawMessage, estribo.Content]
 // entryKinds says who reads an entry of tools, by the key that gives its kind. schema.json lists them too.
 func entryKinds() map[string]func(*entry) {
 	return map[string]func(*entry){
-		"http":    (*entry).readHTTP,
-		"sql":     (*entry).readSQL,
-		"agent":   (*entry).readSubagent,
-		"handoff": (*entry).readHandoff,
-		"builtin": (*entry).readBuiltin,
+		"http":     (*entry).readHTTP,
+		"sql":      (*entry).readSQL,
+		"document": (*entry).readDocument,
+		"mcp":      (*entry).readMCP,
+		"openapi":  (*entry).readOpenAPI,
+		"agent":    (*entry).readSubagent,
+		"handoff":  (*entry).readHandoff,
+		"builtin":  (*entry).readBuiltin,
 	}
 }
 

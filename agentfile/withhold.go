@@ -32,6 +32,10 @@ func withhold(n *node, keys []string) *node {
 	for _, m := range n.members {
 		out.members = append(out.members, member{m.key, withhold(m.value, append(slices.Clip(keys), m.key.text))})
 	}
+	if len(keys) > 3 && keys[1] == "openapi" && keys[2] == "auth" {
+		// A security scheme may have any name, and a value alone under it is a token.
+		keys = append([]string{keys[0], keys[1], keys[2], "token"}, keys[4:]...)
+	}
 	if n.isScalar() && !n.isNull() && holdsConnection(keys) {
 		if out.text = redact(keys[len(keys)-1], n.text); out.text != n.text {
 			out.withheld = true

@@ -18,12 +18,20 @@ func checkDirs(dirs []string) (absolute []string, problems error) {
 	for _, dir := range dirs {
 		path, err := filepath.Abs(dir)
 		if info, statErr := os.Stat(path); dir == "" || err != nil || statErr != nil || !info.IsDir() {
-			problems = errors.Join(problems, fmt.Errorf("document: dirs: %q is not a folder; create it, or correct the path", dir))
+			problems = errors.Join(problems, noFolder(dir))
 		}
 		absolute = append(absolute, path)
 	}
 	return absolute, problems
 }
+
+type noFolder string
+
+func (dir noFolder) Error() string {
+	return fmt.Sprintf("document: dirs: %q is not a folder; create it, or correct the path", string(dir))
+}
+
+func (noFolder) Unwrap() error { return fs.ErrNotExist }
 
 // place is a path below one of the folders.
 type place struct{ dir, name string }
