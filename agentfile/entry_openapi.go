@@ -25,6 +25,7 @@ func (e *entry) readOpenAPI() {
 	} else if !n.isNull() && api.BaseURL == "" {
 		// The document's own server may well be production.
 		e.problem(n, "base_url is empty: set it, or remove it to use the document's server")
+		api.BaseURL = unsetURL
 	}
 	api.Include, api.Rename, api.Overrides = t.include, t.rename, t.overriders()
 	listing, err := e.discover(func() (json.RawMessage, error) { return api.List(e.ctx) })

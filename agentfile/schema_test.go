@@ -34,6 +34,13 @@ func places() map[string]string {
 		"definitions.tool.properties.reconcile":  inTool("reconcile: " + unknown),
 
 		"definitions.tool.properties.pin.additionalProperties": inTool("pin: {id: " + unknown + "}"),
+
+		"definitions.tool.properties.document": inTool("document: " + unknown),
+		"definitions.mcp":                      head + "tools:\n- mcp: " + unknown,
+		"definitions.mcp.properties.auth":      head + "tools:\n- mcp: {auth: " + unknown + "}",
+		"definitions.override":                 head + "tools:\n- mcp: {overrides: {t: " + unknown + "}}",
+		"definitions.openapi":                  head + "tools:\n- openapi: " + unknown,
+		"definitions.credential":               head + "tools:\n- openapi: {auth: {s: " + unknown + "}}",
 	}
 }
 
@@ -49,6 +56,9 @@ func loaderKeys(t *testing.T, text string) []string {
 func TestTheSchemaAndTheDocsHaveTheLoadersKeys(t *testing.T) {
 	docs, err := os.ReadFile("../docs/agent-files.md")
 	must(t, err)
+	sources, err := os.ReadFile("../docs/tool-sources.md")
+	must(t, err)
+	docs = append(docs, sources...)
 	keys := func(path string) []string {
 		return slices.Sorted(maps.Keys(gjson.GetBytes(agentfile.Schema(), path+".properties").Map()))
 	}

@@ -65,7 +65,7 @@ func TestMCPToolsAreStoredWithTheDefinition(t *testing.T) {
     overrides:
       add: {description: Adds a note., effect: write, errors: not_done, pin: {owner: {caller: tenant}}}
 `), opts)
-	equal(t, "the error's outcome", callFirstTool(t, file, "{}"), `This was not done. the tool reported an error: no room for {"owner":"default"}`)
+	equal(t, "the error's outcome", callFirstTool(t, file, "{}"), `This was not done: the tool reported an error: no room for {"owner":"default"}`)
 	if source := string(file.Agent.Source); strings.Contains(source, "notes-token") {
 		t.Errorf("the source holds the token: %s", source)
 	}
