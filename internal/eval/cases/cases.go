@@ -184,7 +184,9 @@ func firstContent(text string) string {
 	return ""
 }
 
-func isComment(line string) bool { return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") }
+func isComment(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
+}
 
 // Sample keeps n cases, in their order. The choice hangs only on each case's id and input, so it is the same
 // every time, and a larger sample holds a smaller one.
