@@ -46,6 +46,9 @@ func (a *app) commands() []commandGroup {
 		}},
 		{"Check agents and tools", []*cobra.Command{
 			// Each takes a definition, and none takes a run.
+			a.lintCommand(),
+			a.splitCommand(),
+			a.evalCommand(),
 			a.drillCommand(),
 		}},
 		{"Serve", []*cobra.Command{

@@ -71,7 +71,7 @@ func Draft(ctx context.Context, v *Variant, n int, options Options) (drafted []D
 		before := len(drafted)
 		for _, request := range list {
 			if writtenFor[strings.ToLower(request)] == 1 {
-				drafted = append(drafted, Drafted{request, tool, "model " + v.modelName()})
+				drafted = append(drafted, Drafted{request, tool, "model " + v.ModelName()})
 			}
 		}
 		if got := len(drafted) - before; got < n {

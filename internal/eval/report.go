@@ -127,7 +127,7 @@ func (r *Result) steadyRate(holds func(first, t *Trial) bool) *Rate {
 }
 
 func summarize(v *Variant, all []*cases.Case, trials [][]*Trial, whole bool) *Result {
-	r := &Result{Name: v.Name, Model: v.modelName(), Cases: len(all), Confusion: map[string]map[string]int{}, CostUSD: new(0.0)}
+	r := &Result{Name: v.Name, Model: v.ModelName(), Cases: len(all), Confusion: map[string]map[string]int{}, CostUSD: new(0.0)}
 	for i, c := range all {
 		r.Results = append(r.Results, CaseResult{c.ID, c.Line, c.Input, expectedText(c), trials[i]})
 		for _, t := range trials[i] {

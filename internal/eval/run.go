@@ -65,7 +65,7 @@ func Run(ctx context.Context, set *cases.Set, variants []*Variant, options Optio
 	}
 	// A missing key should not come to light only after other variants have been paid for.
 	for _, v := range variants {
-		if !isLocal(v.modelName()) {
+		if !isLocal(v.ModelName()) {
 			if err := v.prepare(ctx); err != nil {
 				return nil, err
 			}
@@ -85,7 +85,7 @@ func Run(ctx context.Context, set *cases.Set, variants []*Variant, options Optio
 }
 
 func (o Options) parallel(v *Variant) int {
-	if isLocal(v.modelName()) {
+	if isLocal(v.ModelName()) {
 		return cmp.Or(o.Parallel, 1)
 	}
 	return cmp.Or(o.Parallel, 8)

@@ -107,7 +107,7 @@ func (e *evaluation) identity(v *Variant) string {
 		Source                                json.RawMessage
 		Caller                                journal.Caller
 		Whole                                 bool
-	}{Model: v.modelName(), Instructions: v.Instructions, Settings: v.Settings, Tenant: e.Tenant, Tools: v.Tools, Caller: e.Caller, Whole: e.Whole}
+	}{Model: v.ModelName(), Instructions: v.Instructions, Settings: v.Settings, Tenant: e.Tenant, Tools: v.Tools, Caller: e.Caller, Whole: e.Whole}
 	if v.Program != nil {
 		parts.Spec, parts.Source = v.Program.Plan.Spec, v.Program.Source
 	}

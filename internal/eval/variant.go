@@ -60,7 +60,8 @@ func (v *Variant) rootModel() (llm.Model, map[string]llm.Price) {
 	return root.Model, root.Prices
 }
 
-func (v *Variant) modelName() string {
+// ModelName returns the name of the model that sees a request first.
+func (v *Variant) ModelName() string {
 	model, _ := v.rootModel()
 	return llm.Describe(model).Name
 }

@@ -1,0 +1,52 @@
+# Some tools here have no implementation: add one to run this agent. Lint and eval need none.
+name: calendar
+description: "Use for calendar: removes an event from the calendar; adds an event to the calendar; finds free time in the calendar; lists the calendar events of a day."
+instructions: |-
+  You are the specialist for these jobs: cancel event; create event; find free slot; list events.
+  Use only facts from the request and from your tools. If one is missing, say which instead of guessing.
+  Stop as soon as the request is met, or if no tool fits, and report what you did, with its identifiers.
+model: {name: local/HuggingFaceTB/SmolLM2-135M-Instruct, seed: 1, max_tokens: 128}
+tools:
+  - name: cancel_event
+    description: "Removes an event from the calendar. Use when a meeting is called off."
+    input:
+      type: object
+      properties:
+        title:
+          type: string
+          description: "The title of the event"
+      required: [title]
+    effect: destructive
+  - name: create_event
+    description: "Adds an event to the calendar. Use when the user wants to schedule a meeting."
+    input:
+      type: object
+      properties:
+        title:
+          type: string
+          description: "What the event is"
+        day:
+          type: string
+          description: "The day, as the user wrote it"
+      required: [title, day]
+    effect: write
+  - name: find_free_slot
+    description: "Finds free time in the calendar. Use when the user asks when they are available."
+    input:
+      type: object
+      properties:
+        day:
+          type: string
+          description: "The day, as the user wrote it"
+      required: [day]
+    effect: read_only
+  - name: list_events
+    description: "Lists the calendar events of a day. Use when the user asks what is scheduled."
+    input:
+      type: object
+      properties:
+        day:
+          type: string
+          description: "The day, as the user wrote it"
+      required: [day]
+    effect: read_only
