@@ -36,7 +36,7 @@ func vagueName(p *pass, t *tool) {
 			// A noun such as the "test" of t_test may be exact in its own field.
 			p.add(errorIf(t.Kind == catalog.Function && len(t.says.Object) == 0), fmt.Sprintf("The name %s says neither what the tool does nor to what.", quote(t.Name)), fix, t)
 		}
-	case len(t.says.Object) == 0 && plainSenses.Has(verb.Sense) && !lexicon.List("fetch add").Has(t.Name) && !plainNouns.In(t.says.Name):
+	case t.Kind == catalog.Function && len(t.says.Object) == 0 && plainSenses.Has(verb.Sense) && !lexicon.List("fetch add").Has(t.Name) && !plainNouns.In(t.says.Name):
 		p.add(Warning, fmt.Sprintf("The name %s does not say what the tool acts on.", quote(t.Name)), fix, t)
 	case idle && t.Kind == catalog.Function && len(object) <= 1 && (placeholders.Has(lastWord(t.says.Name)) || lexicon.List("thing stuff cosa cosas").In(t.says.Name)) && verb.Action != lexicon.Run:
 		p.add(Warning, fmt.Sprintf("The name %s does not say what the tool does.", quote(t.Name)), fix, t)
