@@ -30,6 +30,9 @@ type app struct {
 	// program is the name by which this program was started.
 	program     string
 	definitions []estribo.Definition
+	// own is zero unless this is a [Program]. ownFlagWords holds those of its flags that were given.
+	own          Program
+	ownFlagWords string
 
 	stdin io.Reader
 	// stdout takes bytes as they are, so it is no place for a model's or a tool's text.

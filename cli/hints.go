@@ -23,7 +23,7 @@ func (a *app) hint(verb string, args ...string) string {
 
 // driveHint is hint for a command that takes a run on. It repeats the flags that the run does not keep.
 func (a *app) driveHint(verb string, args ...string) string {
-	if a.prices != "" {
+	if verb += a.ownFlagWords; a.prices != "" {
 		verb += " --prices " + termtext.Quote(absolute(a.prices))
 	}
 	if a.model != "" && len(a.definitions) > 0 {

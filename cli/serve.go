@@ -33,7 +33,7 @@ func (a *app) serveCommand() *cobra.Command {
 			"ESTRIBO_SECRET signs what MCP clients are asked; replicas must share it.\n" +
 			"With neither a token nor OAuth, the server listens only on loopback.",
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 && len(a.definitions) == 0 {
+			if len(args) == 0 && len(a.definitions) == 0 && a.own.Definitions == nil {
 				return errors.New("missing AGENT")
 			}
 			return nil
