@@ -49,6 +49,8 @@ type app struct {
 	quiet, noAsk bool
 	by           string
 
+	// modelStored says that the run keeps --model and --base-url, as one that starts from a file does.
+	modelStored bool
 	// farewell reports the run under way, if a second signal ends the process.
 	farewell atomic.Pointer[func()]
 

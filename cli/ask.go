@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // person is whoever sits at the terminal.
@@ -25,43 +28,67 @@ func (a *app) person() *person {
 	return &person{app: a, lines: bufio.NewReader(a.stdin), putOff: map[string]bool{}}
 }
 
-// decideOne asks about the pending calls until one is decided. A doubt is never asked: it takes a look at
-// the backend. The end of the input, or Ctrl-C, leaves the run paused.
-func (p *person) decideOne(ctx context.Context, runner *estribo.Runner, run *estribo.Run) (decided bool, err error) {
+// decideOne asks about the pending calls until one is decided, here or elsewhere. A doubt is never asked:
+// it takes a look at the backend. The end of the input, or Ctrl-C, leaves the run paused.
+func (p *person) decideOne(ctx context.Context, runner *estribo.Runner, ref estribo.Ref) (decided bool, err error) {
+	// The waits are counted before they are read, so that an answer never settles a later one than was shown.
+	s, err := engine.Of(runner).State(ctx, journal.Ref(ref))
+	if err != nil {
+		return false, err
+	}
+	run, err := runner.Get(ctx, ref)
+	if err != nil || run.Status != estribo.StatusPaused {
+		return err == nil, err
+	}
 	for _, pending := range run.Pending {
 		if pending.Kind == estribo.PendingInDoubt || p.putOff[pending.Call] {
 			continue
 		}
-		p.stderr.line(plain, "\n"+describePending(pending))
-		for !p.putOff[pending.Call] {
-			d, err := p.ask(ctx, pending)
-			if err != nil {
-				p.stderr.endLine()
-				return false, nil
-			}
-			if p.putOff[pending.Call] = d.Verdict == ""; d.Verdict == "" {
-				break
-			}
-			d.Call = pending.Call
-			switch _, err := runner.Decide(ctx, run.Ref(), p.signed(d)); {
-			case errors.Is(err, estribo.ErrDecided):
-				p.stderr.note("Nothing was changed: %v.", err)
-				return true, nil
-			case errors.Is(err, estribo.ErrInvalid) && d.Verdict == estribo.Answer:
-				p.stderr.failure(err.Error())
-			default:
-				return err == nil, err
-			}
+		if !awaitsDecision(s, pending.Call) {
+			return true, nil
+		}
+		err := p.settle(ctx, pending, func(d journal.Decision) error {
+			d.Call, d.Text, d.By = pending.Call, jsonx.ValidText(d.Text), p.decider()
+			_, err := engine.Of(runner).DecideAsk(ctx, journal.Ref(ref), d, true, s.Call(d.Call).Asks)
+			return err
+		})
+		if errors.Is(err, errNoAnswer) {
+			return false, nil
+		} else if !p.putOff[pending.Call] {
+			return err == nil, err
 		}
 	}
 	return false, nil
 }
 
-// ask returns no verdict for a call that is left for later.
-func (p *person) ask(ctx context.Context, pending estribo.Pending) (d estribo.Decision, err error) {
+var errNoAnswer = errors.New("the input ended")
+
+// settle asks about one call until its decision is recorded, or it is left for later.
+func (p *person) settle(ctx context.Context, pending estribo.Pending, record func(journal.Decision) error) error {
+	p.stderr.line(plain, "\n"+describePending(pending))
+	for {
+		d, err := p.ask(ctx, pending)
+		if err != nil || d.Ruling == "" {
+			p.putOff[pending.Call] = true
+			return err
+		}
+		switch err := record(d); {
+		case errors.Is(err, estribo.ErrDecided):
+			p.stderr.note("Nothing was changed: %v.", err)
+			return nil
+		case errors.Is(err, estribo.ErrInvalid) && d.Ruling == journal.Answered:
+			p.stderr.failure(err.Error())
+		default:
+			return err
+		}
+	}
+}
+
+// ask returns no ruling for a call that is left for later.
+func (p *person) ask(ctx context.Context, pending estribo.Pending) (d journal.Decision, err error) {
 	if pending.Kind == estribo.PendingQuestion {
 		if d.Text, err = p.readLine(ctx, "Your answer (or Enter for later): "); d.Text != "" {
-			d.Verdict = estribo.Answer
+			d.Ruling = journal.Answered
 		}
 		return d, err
 	}
@@ -72,9 +99,9 @@ func (p *person) ask(ctx context.Context, pending estribo.Pending) (d estribo.De
 		case err != nil || line == "":
 			return d, err
 		case (word == "y" || word == "yes") && rest == "": // "yes but only one" approves nothing
-			return estribo.Decision{Verdict: estribo.Approve}, nil
+			return journal.Decision{Ruling: journal.Approved}, nil
 		case word == "n" || word == "no":
-			return estribo.Decision{Verdict: estribo.Deny, Text: strings.TrimSpace(rest)}, nil
+			return journal.Decision{Ruling: journal.Denied, Text: strings.TrimSpace(rest)}, nil
 		}
 	}
 }
@@ -84,7 +111,7 @@ func (p *person) readLine(ctx context.Context, prompt string) (string, error) {
 	p.stderr.put("prompt", "", p.stderr.paint(bold, prompt))
 	line, err := unlessStopped(ctx, func() (string, error) { return p.lines.ReadString('\n') })
 	if err != nil {
-		return "", err
+		return "", errNoAnswer
 	}
 	p.stderr.lineEnded()
 	return strings.TrimSpace(line), nil

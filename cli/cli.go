@@ -45,14 +45,12 @@ func (a *app) commands() []commandGroup {
 			a.importCommand(),
 		}},
 		{"Check agents and tools", []*cobra.Command{
-			// Each takes a definition, and none takes a run.
 			a.lintCommand(),
 			a.splitCommand(),
 			a.evalCommand(),
 			a.drillCommand(),
 		}},
 		{"Serve", []*cobra.Command{
-			// Each lasts until it is stopped.
 			a.serveCommand(),
 		}},
 		{"Maintain", []*cobra.Command{

@@ -105,7 +105,8 @@ func (a *app) decide(ctx context.Context, id string, d estribo.Decision, resume 
 			return fmt.Errorf("%w\nNothing was decided. Mend that and repeat the command, or add --no-resume to record the decision alone", err)
 		}
 	}
-	run, err := runner.Decide(ctx, a.ref(id), a.signed(d))
+	d.By, d.Operator = a.decider(), true // whoever can write to the store is an operator
+	run, err := runner.Decide(ctx, a.ref(id), d)
 	if errors.Is(err, estribo.ErrDecided) {
 		a.stderr.note("Nothing was changed: %v.", err)
 		return a.printRun(ctx, run, nil)
@@ -125,14 +126,11 @@ func awaitsDecision(s *loop.State, call string) bool {
 	return c != nil && c.Ask != nil
 }
 
-// signed records who decides. Whoever can write to the store is an operator.
-func (a *app) signed(d estribo.Decision) estribo.Decision {
-	if d.By, d.Operator = a.by, true; d.By != "" {
-		return d
-	}
+// decider returns the name to record with a decision.
+func (a *app) decider() string {
+	var login string
 	if current, err := user.Current(); err == nil {
-		d.By = current.Username
+		login = current.Username
 	}
-	d.By = cmp.Or(d.By, fmt.Sprintf("uid %d", os.Getuid()))
-	return d
+	return cmp.Or(a.by, login, fmt.Sprintf("uid %d", os.Getuid()))
 }

@@ -28,7 +28,7 @@ func (a *app) drive(ctx context.Context, runner *estribo.Runner, id string, begi
 	run, err := begin()
 	person := a.person()
 	for person != nil && errors.Is(err, estribo.ErrPaused) {
-		if decided, askErr := person.decideOne(ctx, runner, run); askErr != nil {
+		if decided, askErr := person.decideOne(ctx, runner, run.Ref()); askErr != nil {
 			err = askErr
 		} else if decided {
 			run, err = runner.Resume(ctx, run.Ref())
@@ -44,11 +44,12 @@ func (a *app) drive(ctx context.Context, runner *estribo.Runner, id string, begi
 
 // printAbandoned reports a run that a second signal leaves as a crash would.
 func (a *app) printAbandoned(runner *estribo.Runner, id string) {
-	ctx, stop := context.WithTimeout(context.Background(), quitGrace/2)
+	ctx, stop := context.WithTimeout(context.Background(), reportGrace/2)
 	defer stop()
 	run, err := runner.Get(ctx, a.ref(id))
 	if err != nil {
 		a.stderr.note("If the run began, go on with:\n  %s", a.driveHint("resume", id))
+		a.printError(interrupted())
 		return
 	}
 	if run.Error == nil && run.Status != estribo.StatusDone {

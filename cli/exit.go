@@ -39,15 +39,20 @@ func (a *app) exit(ctx context.Context, err error) int {
 			status = exitInvalid
 		}
 		a.stderr.failure(failure.Message)
-		if used, _ := a.stdout.state(); a.json && !used {
-			_ = a.printJSON(map[string]*estribo.Error{"error": failure}) // reported below
-		}
+		a.printError(failure)
 	}
 	if _, lost := a.stdout.state(); lost != nil && !errors.Is(err, lost) {
 		a.stderr.failure("cannot print the result: " + lost.Error())
 		status = max(status, exitFailed)
 	}
 	return int(status)
+}
+
+// printError gives --json its one object, unless a result has taken that place.
+func (a *app) printError(failure *estribo.Error) {
+	if used, _ := a.stdout.state(); a.json && !used {
+		_ = a.printJSON(map[string]*estribo.Error{"error": failure}) // the exit status is a failure already
+	}
 }
 
 func describeError(ctx context.Context, err error) *estribo.Error {

@@ -26,11 +26,11 @@ func (a *app) driveHint(verb string, args ...string) string {
 	if verb += a.ownFlagWords; a.prices != "" {
 		verb += " --prices " + termtext.Quote(absolute(a.prices))
 	}
-	if a.model != "" && len(a.definitions) > 0 {
+	if a.model != "" && !a.modelStored {
 		verb += " --model " + termtext.Quote(a.model)
-		if a.baseURL != "" {
-			verb += " --base-url " + urlWord(a.baseURL, "URL")
-		}
+	}
+	if a.baseURL != "" && !a.modelStored {
+		verb += " --base-url " + urlWord(a.baseURL, "URL")
 	}
 	return a.hint(verb, args...)
 }

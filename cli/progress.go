@@ -19,17 +19,15 @@ func (a *app) modelProgress() func(local.Progress) {
 		defer mu.Unlock()
 		text := describeProgress(p, a.stderr.redraw)
 		switch {
-		case a.quiet || text == shown:
+		case a.quiet || text == shown && !a.stderr.redraw:
 		case !a.stderr.redraw:
 			a.stderr.line(dim, text)
 		case p.Total > 0 && p.Done == p.Total:
 			a.stderr.endLine()
-		default:
+		case text != shown:
 			a.stderr.status(text)
 		}
-		if shown = text; p.Stage == local.StageLoad && a.stderr.redraw {
-			shown = ""
-		}
+		shown = text
 	}
 }
 
@@ -59,6 +57,7 @@ type liveView struct {
 
 	mu       sync.Mutex
 	timeline timeline
+	named    bool
 	// streamed holds the threads whose present reply has been shown as it arrived.
 	streamed map[int]bool
 }
@@ -76,12 +75,15 @@ func (a *app) live() func(estribo.Event) {
 func (v *liveView) show(e estribo.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	// The id comes first, since after a crash it is all that there is to resume by.
+	if !v.named {
+		v.named = true
+		v.console.line(dim, "run "+e.Run)
+	}
 	switch {
 	case e.Kind == estribo.EventText:
 		v.stream(e)
 		return
-	case e.Kind == estribo.EventStatus && e.Detail == string(estribo.StatusRunning) && !v.timeline.begun:
-		v.console.line(dim, "run "+e.Run)
 	case e.Kind == estribo.EventStep:
 		v.streamed[e.Thread] = false
 	case e.Kind == estribo.EventReply && (v.streamed[e.Thread] || !v.console.terminal):

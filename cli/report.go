@@ -57,7 +57,9 @@ func (a *app) writeRun(run *estribo.Run) (err error) {
 	default:
 		return a.print(report)
 	}
-	if !a.quiet || !done {
+	if !done {
+		a.stderr.line(plain, report)
+	} else if !a.quiet {
 		a.stderr.line(dim, report)
 	}
 	return err
@@ -85,7 +87,12 @@ func (a *app) report(run *estribo.Run) string {
 	sections := []string{headline(run)}
 	sections = append(sections, a.effectSections(run)...)
 	for _, p := range run.Pending {
-		sections = append(sections, describePending(p)+"\n"+a.decidingCommands(run.ID, p))
+		text := describePending(p)
+		if a.json {
+			// The report then goes to a log, which is no place for an approval's sensitive arguments.
+			text = fmt.Sprintf("Call %s, %s of %s, is pending: %s.", p.Call, p.Tool, p.Agent, p.Kind)
+		}
+		sections = append(sections, text+"\n"+a.decidingCommands(run.ID, p))
 	}
 	switch {
 	case run.Status == estribo.StatusFailed && run.Error != nil && run.Error.Code == estribo.CodeModel:

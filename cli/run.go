@@ -100,7 +100,7 @@ func (a *app) run(ctx context.Context, agent string, in estribo.Input) error {
 	// A known id may belong to a run of an older version.
 	definitions, err := a.ownVersions(agent)
 	if err == nil && len(definitions) == 0 {
-		definitions = make([]estribo.Definition, 1)
+		definitions, a.modelStored = make([]estribo.Definition, 1), true
 		definitions[0], err = a.load(ctx, agent)
 	}
 	if err != nil {

@@ -37,11 +37,15 @@ func midWrite(t *testing.T) (*world, *gate, *e2e.Process) {
 		g.pass(r)
 		io.WriteString(rw, "{}")
 	})
-	p := w.Terminal("run", "clerk.yaml", "Go", "--id", "o-1", "--json")
-	g.await(t)
+	return w, g, interruptWrite(t, w, g, "clerk.yaml")
+}
+
+func interruptWrite(t *testing.T, w *world, write *gate, agent string) *e2e.Process {
+	p := w.Terminal("run", agent, "Go", "--id", "o-1", "--json")
+	write.await(t)
 	p.Type("\x03")
 	p.Expect("Ctrl-C again")
-	return w, g, p
+	return p
 }
 
 func TestCtrlCLetsASentWriteFinish(t *testing.T) {
@@ -77,4 +81,40 @@ func TestCtrlCWhileReadingThePromptCreatesNoRun(t *testing.T) {
 	p.Type("half a\x03")
 	p.Wait().Exits(1)
 	w.Run("runs", "--json").Has("runs", "[]")
+}
+
+func TestAnMCPServerIsStoppedOnEveryPath(t *testing.T) {
+	for name, end := range map[string]func(*testing.T, *world, *gate){
+		"bad input": func(_ *testing.T, w *world, _ *gate) { w.Run("run", "mcp.yaml", " ").Exits(2) },
+		"Ctrl-C": func(t *testing.T, w *world, write *gate) {
+			p := interruptWrite(t, w, write, "mcp.yaml")
+			close(write.opened)
+			p.Wait().Exits(1).Has("effects.0.state", "done")
+		},
+		"Ctrl-C twice": func(t *testing.T, w *world, write *gate) {
+			p := interruptWrite(t, w, write, "mcp.yaml")
+			p.Type("\x03")
+			p.Wait().Exits(1)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, write, gone := newWorld(t, e2e.Call("reserve", `{}`)), newGate(), newGate()
+			w.shop(func(rw http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodPost {
+					write.pass(r)
+					return
+				}
+				rw.(http.Flusher).Flush()
+				<-r.Context().Done()
+				gone.pass(r)
+			})
+			w.Write("mcp.yaml", `name: clerk
+instructions: Reserve.
+model: {name: chat/scripted, base_url: "${MODEL_URL}"}
+tools: [{mcp: {command: ["`+w.ownBinary().Program+`", stubborn-mcp-server, "${SHOP}"]}}]
+`)
+			end(t, w, write)
+			gone.await(t)
+		})
+	}
 }

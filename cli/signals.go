@@ -8,8 +8,11 @@ import (
 	"time"
 )
 
-// quitGrace is how long a second signal waits for child processes to be stopped.
-const quitGrace = 500 * time.Millisecond
+// The most that a second signal waits: for the run to be reported, and then for child processes to be stopped.
+const (
+	reportGrace = 5 * time.Second
+	closeGrace  = 300 * time.Millisecond
+)
 
 // watchSignals returns a context that the first signal ends. The second ends the process.
 func (a *app) watchSignals() context.Context {
@@ -28,10 +31,11 @@ func (a *app) watchSignals() context.Context {
 		go a.stderr.note("Stopping. A write that was sent may finish first; press Ctrl-C again to quit at once.")
 		for <-signals == syscall.SIGHUP { // a terminal that closes may send it twice
 		}
-		time.AfterFunc(quitGrace, func() { os.Exit(int(exitFailed)) })
+		quit := time.AfterFunc(reportGrace, func() { os.Exit(int(exitFailed)) })
 		if farewell := a.farewell.Swap(nil); farewell != nil {
 			(*farewell)()
 		}
+		quit.Reset(closeGrace)
 		a.closeDefinitions()
 		os.Exit(int(exitFailed))
 	}()

@@ -13,9 +13,10 @@ import (
 func TestShowMasksSensitiveValuesInTheOutputToo(t *testing.T) {
 	const card = "4242424242424242"
 	w := newWorld(t, e2e.Call("charge", `{"cents":1,"card":"`+card+`"}`), e2e.Say("Charged "+card+"."))
-	w.Run("run", "clerk.yaml", "Charge "+card, "--id", "o-1", "--json").Exits(3).Has("pending.0.arguments.card", card)
-	if r := w.Run("approve", "o-1", "c1", "--json").Has("output", "Charged "+card+"."); strings.Contains(r.Stderr, card) {
-		t.Errorf("the progress shows the card: %s", r.Stderr)
+	log := w.Run("run", "clerk.yaml", "Charge "+card, "--id", "o-1", "--json").Exits(3).Has("pending.0.arguments.card", card).Stderr
+	log += w.Run("approve", "o-1", "c1", "--json").Has("output", "Charged "+card+".").Stderr
+	if strings.Contains(log, card) {
+		t.Errorf("the log shows the card: %s", log)
 	}
 	w.Run("show", "o-1", "--full").Exits(0).Lacks(card).Says("[masked-1]")
 	w.Run("show", "o-1", "--json").Lacks(card).Has("output", "Charged [masked-1].").

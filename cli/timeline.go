@@ -36,7 +36,7 @@ func (t *timeline) line(e estribo.Event) string {
 	case estribo.EventReply:
 		return t.reply(e)
 	case estribo.EventCall:
-		return item(cyan, "call "+call, e.Text)
+		return item(cyan, "call "+call, termtext.Exact(e.Text))
 	case estribo.EventRefused:
 		return item(red, "refused "+cmp.Or(call, "the reply")+" ("+e.Detail+"):", e.Text)
 	case estribo.EventResult:
@@ -51,7 +51,7 @@ func (t *timeline) line(e estribo.Event) string {
 	case estribo.EventEffect:
 		return item(yellow, "effect "+call+": "+e.Detail+decidedBy(e), e.Text)
 	case estribo.EventPending:
-		return item(yellow, "waits "+call+": "+e.Detail, e.Text)
+		return item(yellow, "waits "+call+" ("+e.Detail+")", e.Text)
 	case estribo.EventDecided:
 		return item(yellow, "decided "+call+": "+e.Detail+decidedBy(e), e.Text)
 	case estribo.EventCompacted:

@@ -16,6 +16,9 @@ type order struct {
 }
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "stubborn-mcp-server" {
+		serveMCP(os.Args[2])
+	}
 	model := &chat.Model{Name: "scripted", Settings: llm.Settings{BaseURL: os.Getenv("MODEL_URL")}}
 	cashier := &estribo.Agent[string]{Name: "cashier", Description: "Use to charge.", Instructions: "Charge.", Model: model, Tools: []estribo.Tool{
 		&estribo.Func[order, string]{Name: "charge", Description: "Charges.", Effect: estribo.Destructive,
