@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -181,7 +182,10 @@ func (a *app) reader(ctx context.Context) (*estribo.Runner, error) {
 func (a *app) closeAtExit(c io.Closer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.closers = append(a.closers, c)
+	// Agents may share a model or a toolset.
+	if !reflect.ValueOf(c).Comparable() || !slices.Contains(a.closers, c) {
+		a.closers = append(a.closers, c)
+	}
 }
 
 // closeDefinitions stops the processes and connections of all that was loaded.

@@ -16,6 +16,8 @@ import (
 // Main runs the command in os.Args and exits. Wherever a command takes an AGENT, that is the name of one of
 // the definitions, or else the path of an agent file. Where two definitions have one name, the later starts
 // new runs and the earlier resumes those of its version.
+//
+// Main does not return, so it closes the models and toolsets of the agents that the command used.
 func Main(definitions ...estribo.Definition) {
 	a := newApp(os.Args[0], definitions, os.Stdin, os.Stdout, os.Stderr)
 	os.Exit(a.execute(a.watchSignals(), os.Args[1:]))

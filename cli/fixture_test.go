@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/estribo-go/estribo/internal/e2e"
 )
@@ -130,15 +129,6 @@ func (g *gate) pass(r *http.Request) {
 	select {
 	case <-g.opened:
 	case <-r.Context().Done():
-	}
-}
-
-func (g *gate) await(t *testing.T) {
-	t.Helper()
-	select {
-	case <-g.reached:
-	case <-time.After(3 * time.Minute):
-		t.Fatal("no request came")
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -40,14 +39,6 @@ func (a *app) loadAgent(ctx context.Context, agent string, inspect bool) (estrib
 	return a.loadFile(ctx, agent, inspect)
 }
 
-// nameOf returns the name of an agent or a function. Both are generic, so no type switch can reach it.
-func nameOf(def estribo.Definition) string {
-	if v := reflect.Indirect(reflect.ValueOf(def)); v.IsValid() {
-		return v.FieldByName("Name").String()
-	}
-	return ""
-}
-
 func (a *app) ownNames() (names []string) {
 	for _, def := range a.definitions {
 		names = append(names, nameOf(def))
@@ -59,6 +50,10 @@ func (a *app) ownNames() (names []string) {
 // ownVersions returns this program's definitions of a name, oldest first, with --model and --base-url applied.
 func (a *app) ownVersions(name string) ([]estribo.Definition, error) {
 	versions := slices.DeleteFunc(slices.Clone(a.definitions), func(def estribo.Definition) bool { return nameOf(def) != name })
+	seen := map[estribo.Tool]bool{}
+	for _, def := range versions {
+		eachCloser(def, seen, a.closeAtExit)
+	}
 	if len(versions) == 0 || a.model == "" && a.baseURL == "" {
 		return versions, nil
 	}
@@ -84,31 +79,4 @@ func (a *app) chosenModel() (llm.Model, error) {
 	}
 	model, err := provider.New(a.model, llm.Settings{BaseURL: a.baseURL})
 	return model, invalid(err)
-}
-
-// withModel copies an agent, and every agent that it can reach, with another model.
-func withModel(tool estribo.Tool, model llm.Model, copies map[estribo.Tool]estribo.Tool) estribo.Tool {
-	if handoff, ok := tool.(*estribo.Handoff); ok && handoff != nil {
-		tool = *handoff
-	}
-	if handoff, ok := tool.(estribo.Handoff); ok && handoff.To != nil {
-		handoff.To = withModel(handoff.To, model, copies).(estribo.Definition)
-		return handoff
-	}
-	v := reflect.ValueOf(tool)
-	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct || !v.Elem().FieldByName("Model").IsValid() {
-		return tool
-	}
-	if copies[tool] == nil {
-		agent := reflect.New(v.Type().Elem()).Elem()
-		agent.Set(v.Elem())
-		copies[tool] = agent.Addr().Interface().(estribo.Tool)
-		tools := slices.Clone(agent.FieldByName("Tools").Interface().([]estribo.Tool))
-		for i := range tools {
-			tools[i] = withModel(tools[i], model, copies)
-		}
-		agent.FieldByName("Tools").Set(reflect.ValueOf(tools))
-		agent.FieldByName("Model").Set(reflect.ValueOf(model))
-	}
-	return copies[tool]
 }

@@ -42,7 +42,10 @@ func TestTheModelFlagReachesGoSubagents(t *testing.T) {
 			e2e.Say("Checked.")(rw, r)
 		}
 	})
-	w.ownBinary().Run(append([]string{"run", "lead", "Go", "--json"}, chosen.Flags()...)...).Exits(0).Has("steps", "3")
+	r := w.ownBinary().Run(append([]string{"run", "lead", "Go", "--json"}, chosen.Flags()...)...).Exits(0).Has("steps", "3")
+	if n := strings.Count(r.Stderr, "closed the till"); n != 1 {
+		t.Errorf("the toolset that both agents share was closed %d times", n)
+	}
 	if n := len(w.model.Requests()); n > 0 {
 		t.Errorf("the agents' own model got %d requests", n)
 	}

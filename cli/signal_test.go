@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/estribo-go/estribo/internal/e2e"
 )
@@ -21,7 +22,7 @@ func TestASignalLeavesTheRunResumableAndSaysHow(t *testing.T) {
 				e2e.Say("Reserved.")(rw, r)
 			})
 			p := w.Start("run", "clerk.yaml", "Go", "--tenant", "it's", "--json")
-			g.await(t)
+			p.Await(g.reached)
 			p.Signal(signal)
 			stopped := p.Wait().Exits(1).Has("status", "queued").Has("error.code", "interrupted")
 			close(g.opened)
@@ -37,12 +38,12 @@ func midWrite(t *testing.T) (*world, *gate, *e2e.Process) {
 		g.pass(r)
 		io.WriteString(rw, "{}")
 	})
-	return w, g, interruptWrite(t, w, g, "clerk.yaml")
+	return w, g, interruptWrite(w, g, "clerk.yaml")
 }
 
-func interruptWrite(t *testing.T, w *world, write *gate, agent string) *e2e.Process {
+func interruptWrite(w *world, write *gate, agent string) *e2e.Process {
 	p := w.Terminal("run", agent, "Go", "--id", "o-1", "--json")
-	write.await(t)
+	p.Await(write.reached)
 	p.Type("\x03")
 	p.Expect("Ctrl-C again")
 	return p
@@ -68,7 +69,7 @@ func TestShowAndCancelReachALiveRun(t *testing.T) {
 	g := newGate()
 	w := newWorld(t, e2e.Call("reserve", `{"sku":"A1"}`), func(_ http.ResponseWriter, r *e2e.Request) { g.pass(r.Request) })
 	p := w.Start("run", "clerk.yaml", "Go", "--id", "o-1", "--json")
-	g.await(t)
+	p.Await(g.reached)
 	w.Run("show", "o-1").Exits(0).Says("is running", "step 2")
 	w.Run("cancel", "o-1").Exits(1).Says("Committed:\n  c1 reserve")
 	p.Wait().Exits(1).Has("status", "canceled")
@@ -84,21 +85,21 @@ func TestCtrlCWhileReadingThePromptCreatesNoRun(t *testing.T) {
 }
 
 func TestAnMCPServerIsStoppedOnEveryPath(t *testing.T) {
-	for name, end := range map[string]func(*testing.T, *world, *gate){
-		"bad input": func(_ *testing.T, w *world, _ *gate) { w.Run("run", "mcp.yaml", " ").Exits(2) },
-		"Ctrl-C": func(t *testing.T, w *world, write *gate) {
-			p := interruptWrite(t, w, write, "mcp.yaml")
+	for name, end := range map[string]func(*world, *gate){
+		"bad input": func(w *world, _ *gate) { w.Run("run", "mcp.yaml", " ").Exits(2).Says("the prompt is empty") },
+		"Ctrl-C": func(w *world, write *gate) {
+			p := interruptWrite(w, write, "mcp.yaml")
 			close(write.opened)
 			p.Wait().Exits(1).Has("effects.0.state", "done")
 		},
-		"Ctrl-C twice": func(t *testing.T, w *world, write *gate) {
-			p := interruptWrite(t, w, write, "mcp.yaml")
+		"Ctrl-C twice": func(w *world, write *gate) {
+			p := interruptWrite(w, write, "mcp.yaml")
 			p.Type("\x03")
 			p.Wait().Exits(1)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, write, gone := newWorld(t, e2e.Call("reserve", `{}`)), newGate(), newGate()
+			w, write, gone := newWorld(t, e2e.Call("reserve", `{}`)), newGate(), make(chan struct{}, 10)
 			w.shop(func(rw http.ResponseWriter, r *http.Request) {
 				if r.Method == http.MethodPost {
 					write.pass(r)
@@ -106,15 +107,19 @@ func TestAnMCPServerIsStoppedOnEveryPath(t *testing.T) {
 				}
 				rw.(http.Flusher).Flush()
 				<-r.Context().Done()
-				gone.pass(r)
+				gone <- struct{}{}
 			})
 			w.Write("mcp.yaml", `name: clerk
 instructions: Reserve.
 model: {name: chat/scripted, base_url: "${MODEL_URL}"}
 tools: [{mcp: {command: ["`+w.ownBinary().Program+`", stubborn-mcp-server, "${SHOP}"]}}]
 `)
-			end(t, w, write)
-			gone.await(t)
+			end(w, write)
+			select {
+			case <-gone:
+			case <-time.After(time.Minute):
+				t.Fatal("the server is still running")
+			}
 		})
 	}
 }

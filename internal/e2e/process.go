@@ -119,6 +119,18 @@ func (p *Process) Expect(text string) {
 	}
 }
 
+// Await waits for something that the process must cause, such as a request to a test's server.
+func (p *Process) Await(happened <-chan struct{}) {
+	p.tb.Helper()
+	select {
+	case <-happened:
+	case <-p.exited:
+		p.tb.Fatalf("%q ended too soon:\n%s", p.cmd.Args[1:], p.Stderr())
+	case <-time.After(patience):
+		p.tb.Fatalf("%q is stuck:\n%s", p.cmd.Args[1:], p.Stderr())
+	}
+}
+
 // Type sends keys to the terminal: "\x03" is Ctrl-C, and "\x04" Ctrl-D.
 func (p *Process) Type(keys string) {
 	p.tb.Helper()

@@ -15,6 +15,15 @@ type order struct {
 	Cents int `json:"cents"`
 }
 
+type till struct{ name string }
+
+func (*till) Tools(context.Context) ([]estribo.Tool, error) { return nil, nil }
+
+func (t *till) Close() error {
+	println("closed the " + t.name)
+	return nil
+}
+
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == "stubborn-mcp-server" {
 		serveMCP(os.Args[2])
@@ -26,5 +35,6 @@ func main() {
 		&estribo.Func[struct{}, string]{Name: "audit", Description: "Panics.", Effect: estribo.ReadOnly,
 			Run: func(context.Context, struct{}) (string, error) { panic("the \x1b[2Jbooks") }},
 	}}
-	cli.Main(cashier, &estribo.Agent[string]{Name: "lead", Instructions: "Delegate.", Model: model, Tools: []estribo.Tool{cashier}})
+	cashier.Toolsets = []estribo.Toolset{&till{"till"}}
+	cli.Main(cashier, &estribo.Agent[string]{Name: "lead", Instructions: "Delegate.", Model: model, Toolsets: cashier.Toolsets, Tools: []estribo.Tool{cashier}})
 }
