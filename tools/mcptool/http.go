@@ -2,6 +2,7 @@ package mcptool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/estribo-go/estribo/tools/internal/httpcall"
@@ -89,6 +88,7 @@ type requests struct {
 	life      context.Context
 	cancel    context.CancelFunc
 	status    atomic.Int32 // of the last POST
+	listened  atomic.Bool
 }
 
 func (s *site) open() (link, error) {
@@ -105,7 +105,11 @@ func (s *site) open() (link, error) {
 // URL's origin, since it quotes the URL in errors.
 func (r *requests) Connect(ctx context.Context) (mcp.Connection, error) {
 	client := &http.Client{Transport: r, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return (&mcp.StreamableClientTransport{Endpoint: r.url.Scheme + "://" + r.url.Host, HTTPClient: client, MaxEventSize: maxMessage}).Connect(ctx)
+	return (&mcp.StreamableClientTransport{
+		Endpoint: r.url.Scheme + "://" + r.url.Host, HTTPClient: client, MaxEventSize: maxMessage,
+		// These are GETs. Each time that a proxy ends an idle stream counts as one, and the last ends the session.
+		MaxRetries: 50,
+	}).Connect(ctx)
 }
 
 func (r *requests) stop() {
@@ -125,34 +129,75 @@ func (r *requests) explain(err error) error {
 	return err
 }
 
+// RoundTrip keeps one call's failure to that call. At most HTTP errors the SDK would end the whole session,
+// and so leave every other write that is in flight in doubt.
 func (r *requests) RoundTrip(req *http.Request) (*http.Response, error) {
+	t, ours := req.Context().Value(tapKey{}).(*tap)
+	switch {
+	case !ours && req.Method == http.MethodGet:
+		return r.listen(req)
+	case !ours:
+		return r.exchange(req, nil)
+	}
+	res, err := r.exchange(req, t)
+	if err == nil && (res.StatusCode == http.StatusAccepted || res.StatusCode == http.StatusOK && isStream(res)) {
+		return res, nil
+	}
+	if err == nil {
+		defer res.Body.Close()
+	}
+	if req.Method == http.MethodGet {
+		// A stream that cannot be resumed ends as an empty one does: with no answer.
+		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(res.Body)
+	switch reply := asReply(data); {
+	case res.StatusCode >= http.StatusMultipleChoices:
+		return nil, fmt.Errorf("status %d %s", res.StatusCode, reply.Get("error.message").Str)
+	case err != nil:
+		return nil, err
+	case !reply.Exists():
+		return nil, errors.New("the answer is not a JSON-RPC response")
+	}
+	return &http.Response{StatusCode: res.StatusCode, Header: res.Header, Body: io.NopCloser(bytes.NewReader(data))}, nil
+}
+
+func isStream(res *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(res.Header.Get("Content-Type")), "text/event-stream")
+}
+
+// listen opens the stream on which a legacy server may ask its questions. The SDK waits for it while
+// connecting, and some servers hold back its headers until they have an event, so it is then done without.
+func (r *requests) listen(req *http.Request) (*http.Response, error) {
+	if r.listened.Swap(true) {
+		return r.exchange(req, nil)
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	patience := time.AfterFunc(5*time.Second, cancel)
+	res, err := r.exchange(req.WithContext(ctx), nil)
+	if patience.Stop() && err == nil && res.StatusCode == http.StatusOK {
+		return res, nil
+	} else if err == nil {
+		res.Body.Close()
+	}
+	return &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody}, nil
+}
+
+// exchange sends a request that ends with the session at the latest. The tap, if any, gets its response.
+func (r *requests) exchange(req *http.Request, t *tap) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
 	unhook := context.AfterFunc(r.life, cancel)
 	done := func() { unhook(); cancel() }
-	// A server may hold back the headers of its stream of events until it has one, and the SDK waits for them.
-	patience := time.AfterFunc(5*time.Second, cancel)
-	listens := req.Method == http.MethodGet && req.Header.Get("Last-Event-ID") == ""
-	if !listens {
-		patience.Stop()
-	}
-	t := tapOf(ctx)
-	res, err := r.send(req.Clone(ctx), t)
-	if listens && !patience.Stop() {
-		if err == nil {
-			res.Body.Close()
-		}
-		res, err = &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody}, nil
-	}
+	res, err := r.send(req.Clone(ctx), tapOf(ctx))
 	if err != nil {
 		done()
 		return nil, err
 	}
-	b := &body{source: res.Body, done: done, endless: listens, events: strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream")}
-	res.Body = b
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.bodies = append(t.bodies, b); t.seen.status == 0 {
-		t.seen.status = res.StatusCode
+	b := &body{source: res.Body, done: done, endless: t == nil && req.Method == http.MethodGet, events: isStream(res)}
+	if res.Body = b; t != nil {
+		t.note(func(x *exchange) { t.bodies, x.status = append(t.bodies, b), cmp.Or(x.status, res.StatusCode) })
 	}
 	return res, nil
 }
@@ -185,54 +230,4 @@ func (r *requests) send(req *http.Request, t *tap) (res *http.Response, err erro
 		r.tokens.Forget(token)
 	}
 	return res, err
-}
-
-// body bounds a response, and keeps what the SDK has read of it.
-type body struct {
-	source          io.ReadCloser
-	done            func()
-	events, endless bool
-
-	mu   sync.Mutex
-	data []byte
-}
-
-func (b *body) Read(p []byte) (int, error) {
-	n, err := b.source.Read(p)
-	if b.endless {
-		return n, err
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.data)+n > maxMessage {
-		return 0, errors.New("the answer is over the limit of 32 MB")
-	}
-	b.data = append(b.data, p[:n]...)
-	return n, err
-}
-
-func (b *body) Close() error {
-	defer b.done()
-	return b.source.Close()
-}
-
-// reply finds the JSON-RPC response. A stream may have notifications and requests before it.
-func (b *body) reply() gjson.Result {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.events {
-		return asReply(b.data)
-	}
-	var event []byte
-	for line := range bytes.Lines(b.data) {
-		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			event = append(event, data...)
-		} else if len(bytes.TrimSpace(line)) == 0 {
-			if reply := asReply(event); reply.Exists() {
-				return reply
-			}
-			event = nil
-		}
-	}
-	return asReply(event)
 }

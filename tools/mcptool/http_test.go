@@ -68,6 +68,11 @@ func TestOnlyTheLedgerResendsAWrite(t *testing.T) {
 			fmt.Fprint(w, ": working\n\n")
 		})
 		sentOnce("in_doubt", "connection")
+		s.once(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "id: resumable\nretry: 1\ndata:\n\n")
+		})
+		sentOnce("in_doubt", "connection")
 		for status, state := range map[int]string{307: "in_doubt", 401: "not_done", 403: "not_done", 404: "not_done", 409: "in_doubt", 429: "not_done", 502: "in_doubt"} {
 			s.once(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 				w.Header().Set("Location", s.URL)
@@ -83,6 +88,34 @@ func TestOnlyTheLedgerResendsAWrite(t *testing.T) {
 		}
 		s.once(dropAfterServing)
 		b.Want(b.Call("echo", `{"a":1}`), "ok", `{"a":1}`)
+	})
+}
+
+func TestOneCallsFailureSparesTheOthers(t *testing.T) {
+	inBothEras(t, func(t *testing.T, s *site) {
+		b := tooltest.New(t, s.toolset(t))
+		for answer, status := range map[string]int{"no entry": 403, `{"jsonrpc":"2.0","resu`: 200, "id: resumable\nretry: 1\ndata:\n\n": 200} {
+			arrived, release, slow := make(chan bool), make(chan bool), make(chan tooltest.Call)
+			s.once(func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+				close(arrived)
+				<-release
+				serve.ServeHTTP(w, r)
+			})
+			go func() { slow <- b.Call("charge", "{}") }()
+			<-arrived
+			s.once(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				if w.Header().Set("Content-Type", "application/json"); strings.HasPrefix(answer, "id:") {
+					w.Header().Set("Content-Type", "text/event-stream")
+				}
+				w.WriteHeader(status)
+				fmt.Fprint(w, answer)
+			})
+			if c := b.Call("charge", "{}"); c.State() == "done" {
+				t.Errorf("%q was taken for a result", answer)
+			}
+			close(release)
+			b.Want(<-slow, "done", "")
+		}
 	})
 }
 
