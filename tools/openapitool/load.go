@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -36,13 +38,31 @@ func load(path string) (*openapi3.T, error) {
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("it cannot be read as OpenAPI: %s", jsonx.Clip(err.Error(), 600))
+		return nil, fmt.Errorf("it cannot be read as OpenAPI: %s", syntaxFault(err, data))
 	case doc.Extensions["swagger"] != nil:
 		return nil, errors.New("it is a Swagger 2.0 document; convert it to OpenAPI 3")
 	case doc.OpenAPI != "3" && !strings.HasPrefix(doc.OpenAPI, "3."):
 		return nil, errors.New(`it is not an OpenAPI 3 document: it lacks a line such as "openapi: 3.1.0"`)
 	}
 	return doc, nil
+}
+
+var faultLine = regexp.MustCompile(`line (\d+)`)
+
+// syntaxFault quotes the line at fault, which shows a tab or a no-break space for what it is.
+func syntaxFault(err error, data []byte) string {
+	text := err.Error()
+	if _, asYAML, ok := strings.Cut(text, "yaml error: "); ok { // JSON is YAML too, and that error has the line
+		text = strings.TrimPrefix(asYAML, "yaml: ")
+	}
+	text = jsonx.Clip(strings.Join(strings.Fields(text), " "), 600)
+	if match := faultLine.FindStringSubmatch(text); match != nil {
+		lines := strings.Split(string(data), "\n")
+		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= len(lines) {
+			text += fmt.Sprintf("; that line is %.80q", strings.TrimLeft(lines[n-1], " "))
+		}
+	}
+	return text
 }
 
 func parse(path string, data []byte) (doc *openapi3.T, err error) {

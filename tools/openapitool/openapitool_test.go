@@ -238,6 +238,8 @@ func TestDefinitionFaults(t *testing.T) {
 		"key needs a token":                  {Spec: shopSpec, Auth: auth{"key": {}}},
 		"base_url: it must start":            {Spec: shopSpec, BaseURL: "shop.example"},
 		"set base_url":                       {Spec: file("openapi: 3.0.0\npaths: {/a: {get: {}}}")},
+		`that line is "\tpaths: {}"`:         {Spec: file("openapi: 3.0.0\ninfo: {}\n\tpaths: {}")},
+		`spells "requestBody"`:               {Spec: file(head + "paths: {/a: {post: {request_body: {}}}}")},
 		"Swagger 2.0":                        {Spec: file("swagger: '2.0'")},
 		"not an OpenAPI 3 document":          {Spec: file("name: agent")},
 		"no operation":                       {Spec: file(head)},

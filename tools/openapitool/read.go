@@ -11,9 +11,11 @@ import (
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/ledger"
+	"github.com/estribo-go/estribo/internal/spelling"
 	"github.com/estribo-go/estribo/tools/internal/pick"
 )
 
@@ -52,11 +54,24 @@ func (a *API) read(doc *openapi3.T) (*listing, error) {
 				s.Security = append(s.Security, requirement)
 			}
 		}
-		if fault := a.readInput(s, l.Schemes); fault != nil {
+		if fault := cmp.Or(misspelt(s), a.readInput(s, l.Schemes)); fault != nil {
 			err = errors.Join(err, fmt.Errorf("the operation %q cannot be a tool: %w; leave it out with include", s.Name, fault))
 		}
 	}
 	return l, err
+}
+
+// misspelt finds a key that the loader has passed over, and without which the tool would be another.
+func misspelt(s source) error {
+	for _, unknown := range []map[string]any{s.op.Extensions, s.item.Extensions} {
+		for _, key := range slices.Sorted(maps.Keys(unknown)) {
+			meant, likely := spelling.Nearest(norm.NFKC.String(key), []string{"operationId", "parameters", "requestBody", "security", "servers"})
+			if likely && !strings.HasPrefix(key, "x-") {
+				return fmt.Errorf("it has the key %q, which OpenAPI spells %q", key, meant)
+			}
+		}
+	}
+	return nil
 }
 
 func sources(doc *openapi3.T) (all []source) {
