@@ -37,7 +37,12 @@ func withhold(n *node, keys []string) *node {
 		keys = append([]string{keys[0], keys[1], keys[2], "token"}, keys[4:]...)
 	}
 	if n.isScalar() && !n.isNull() && holdsConnection(keys) {
-		if out.text = redact(keys[len(keys)-1], n.text); out.text != n.text {
+		key := keys[len(keys)-1]
+		// An OpenAPI scheme may have any name, and some take their key as the user's name.
+		if len(keys) > 3 && keys[1] == "openapi" && keys[2] == "auth" && (len(keys) == 4 || key == "username") {
+			key = "token"
+		}
+		if out.text = redact(key, n.text); out.text != n.text {
 			out.withheld = true
 		}
 	}
@@ -49,10 +54,18 @@ func holdsConnection(keys []string) bool {
 	if len(keys) > 1 && keys[0] == "model" {
 		return !slices.Contains(keys, "extra")
 	}
-	return len(keys) > 2 && keys[0] == "tools" && (keys[1] == "reconcile" || entryKinds()[keys[1]] != nil) &&
-		!slices.ContainsFunc(keys, func(key string) bool {
-			return slices.Contains([]string{"query", "input", "description", "include", "rename", "key", "key_name", "key_scope", "pin", "dry_run_result"}, key)
-		})
+	if len(keys) < 3 || keys[0] != "tools" || keys[1] != "reconcile" && entryKinds()[keys[1]] == nil {
+		return false
+	}
+	for _, key := range keys[2:] {
+		switch key {
+		case "headers", "env", "auth":
+			return true
+		case "query", "input", "description", "include", "rename", "key", "key_name", "key_scope", "pin", "dry_run_result":
+			return false
+		}
+	}
+	return true
 }
 
 func redact(key, text string) string {
