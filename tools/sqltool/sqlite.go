@@ -184,7 +184,7 @@ func appendRow(out []byte, stmt *sqlite3.Stmt, columns []string) []byte {
 		case sqlite3.TEXT:
 			out = jsonx.AppendString(out, stmt.ColumnText(i))
 		case sqlite3.BLOB:
-			out = jsonx.AppendString(out, base64.StdEncoding.EncodeToString(stmt.ColumnRawBlob(i)))
+			out = append(base64.StdEncoding.AppendEncode(append(out, '"'), stmt.ColumnRawBlob(i)), '"')
 		default:
 			out = append(out, "null"...)
 		}

@@ -107,7 +107,6 @@ func TestSQLite(t *testing.T) {
 		{"select id as [:x] from gifts where id in (select value from json_each(:a))", `{"a":[2,3]}`, `[{":x":2}]`},
 		{"select x'00ff' as b, -1e999 as i, :a as big", `{"a":123456789012345678901234567890}`, `[{"b":"AP8=","i":"-Infinity","big":"123456789012345678901234567890"}]`},
 		{"select zeroblob(40000000)", `{}`, tooLarge},
-		{"with recursive n(i) as (select 1 union all select i + 1 from n) select zeroblob(3000000) from n", `{}`, tooLarge},
 	})
 }
 

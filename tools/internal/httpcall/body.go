@@ -3,6 +3,7 @@ package httpcall
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -73,7 +74,7 @@ func readUpTo(res *http.Response, limit int64) ([]byte, error) {
 	var body io.Reader = res.Body
 	if encoding := strings.ToLower(res.Header.Get("Content-Encoding")); encoding == "gzip" || encoding == "x-gzip" {
 		unzipped, err := gzip.NewReader(body)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err

@@ -133,7 +133,7 @@ func TestBodies(t *testing.T) {
 		"binary":        {body: "\x00\x01\x02\xff\x03", fault: "neither text nor an image"},
 		"cut off":       {header: "Content-Length: 100", body: `{"a":`, fault: "was cut off"},
 		"too large":     {header: "Content-Length: 40000000", fault: "limit of 32 MB"},
-		"gzip bomb":     {header: "Content-Encoding: gzip", body: zipped(make([]byte, maxResult+1)), fault: "limit of 32 MB"},
+		"gzip bomb":     {header: "Content-Encoding: gzip", body: strings.Repeat(zipped(make([]byte, 1<<18)), 4000), fault: "limit of 32 MB"},
 	} {
 		server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			if key, value, ok := strings.Cut(c.header, ": "); ok {

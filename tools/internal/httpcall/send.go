@@ -111,6 +111,6 @@ func sendOnce(req *http.Request) {
 		// Such a body would go out chunked, which some servers refuse. In lower case, net/http lets the
 		// header through.
 		req.TransferEncoding = []string{"identity"}
-		req.Header["content-length"] = []string{"0"} //nolint:staticcheck // not canonical on purpose
+		req.Header["content-length"] = []string{"0"}
 	}
 }
