@@ -87,7 +87,7 @@ func (e *entry) readStub(kinds []string) {
 		more[kind] = ignore
 	}
 	e.readSettings(e.node, "a tool", f, more)
-	disable(f, e.missing(&node{line: e.node.line}, "the tool %s has no implementation: give it one of the keys %s", f.Name, strings.Join(kinds, ", ")))
+	disable(f, e.missing(&node{line: e.node.line}, "the tool %s has no implementation: give it one of the keys %s", f.Name, strings.Join(kinds, ", ")).err())
 	e.add(f, catalog.Tool{Stub: true})
 }
 

@@ -28,7 +28,7 @@ type toolset struct {
 
 // readToolset reads the entry's keys. It returns nil if they cannot be used, and otherwise the first problem
 // that Inspect has let pass.
-func (e *entry) readToolset(kind string, own, more fields) (t *toolset, unusable *Problem) {
+func (e *entry) readToolset(kind string, own, more fields) (t *toolset, unusable *note) {
 	t = &toolset{entry: e, kind: kind, more: more, applied: map[string]bool{}}
 	known := fields{
 		"include": func(key string, n *node) {
@@ -87,7 +87,7 @@ func (t *toolset) checkOverrides() {
 }
 
 // addAll gives the agent a source's tools, which are in the order of its listing.
-func (t *toolset) addAll(source estribo.Toolset, listing json.RawMessage, unusable *Problem) {
+func (t *toolset) addAll(source estribo.Toolset, listing json.RawMessage, unusable *note) {
 	tools, err := source.Tools(t.ctx)
 	t.failAll(err)
 	listed := gjson.GetBytes(listing, "tools").Array()
@@ -98,7 +98,7 @@ func (t *toolset) addAll(source estribo.Toolset, listing json.RawMessage, unusab
 			Idempotent: hint(hints, "idempotentHint"), OpenWorld: hint(hints, "openWorldHint"),
 		}}
 		if unusable != nil {
-			disable(f, unusable)
+			disable(f, unusable.err())
 		}
 		t.add(f, described)
 		override := t.overrides[name]

@@ -81,9 +81,10 @@ func (d *document) expandInto(out *strings.Builder, n *node, rest string, fill f
 func closingBrace(text string) int {
 	depth := 0
 	for at := range len(text) {
-		if text[at] == '{' {
+		switch text[at] {
+		case '{':
 			depth++
-		} else if text[at] == '}' {
+		case '}':
 			if depth--; depth == 0 {
 				return at
 			}
@@ -98,7 +99,7 @@ func firstLine(text string) string {
 }
 
 // atLine moves a problem down a scalar of several lines, to the one that holds some text.
-func (d *document) atLine(p *Problem, text string) {
+func (d *document) atLine(p *note, text string) {
 	if p.Line == 0 || len(d.problems) > 10*maxProblems {
 		return
 	}

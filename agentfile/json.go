@@ -99,7 +99,7 @@ func (d *document) schema(into *estribo.Schema) reader {
 	}
 }
 
-// checkKeywords finds misspelt rules. JSON Schema ignores a keyword that it does not know, so "requried"
+// checkKeywords finds misspelt rules. JSON Schema ignores a keyword that it does not know, so "requierd"
 // would silently require nothing.
 func (d *document) checkKeywords(schema *node) {
 	rules := []string{

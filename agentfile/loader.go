@@ -28,7 +28,7 @@ type loader struct {
 	// restored says that the documents came from a stored source, and not from disk.
 	restored  bool
 	documents []*document
-	problems  []*Problem
+	problems  []*note
 	// closers are closed with the File, last first, or as soon as loading fails.
 	closers []io.Closer
 	// expanded counts the bytes that variables have added.

@@ -218,7 +218,7 @@ func (d *document) model(spec modelSpec, n *node) llm.Model {
 	if name, ok := strings.CutPrefix(spec.Name, "local/"); ok && name != "" {
 		model = d.localModel(name, spec)
 	} else if model, err = provider.New(spec.Name, spec.Settings); err != nil && spec.Name == d.opts.Model {
-		d.problems = append(d.problems, &Problem{Message: err.Error(), cause: err})
+		d.problems = append(d.problems, &note{Message: err.Error(), cause: err})
 	} else if err != nil {
 		d.problem(cmp.Or(n.get("name"), n), "%v", err)
 	}

@@ -39,9 +39,14 @@ func (p *Problem) Is(target error) bool { return target == estribo.ErrInvalid }
 // Unwrap returns the cause, such as [fs.ErrNotExist] or an [*estribo.Problem], if there is one.
 func (p *Problem) Unwrap() error { return p.cause }
 
+// note is a Problem that has been recorded, and so is not an error that anyone must handle.
+type note Problem
+
+func (n *note) err() error { return (*Problem)(n) }
+
 // problem notes a fault at a node, which may be nil. Loading goes on, so that all are reported at once.
-func (d *document) problem(n *node, format string, args ...any) *Problem {
-	p := &Problem{File: d.shown, Message: strings.Map(printable, fmt.Sprintf(format, args...))}
+func (d *document) problem(n *node, format string, args ...any) *note {
+	p := &note{File: d.shown, Message: strings.Map(printable, fmt.Sprintf(format, args...))}
 	if n != nil {
 		n.faulty = true
 		if !d.restored {
@@ -61,7 +66,7 @@ func printable(r rune) rune {
 }
 
 // missing notes something that the definition needs in order to run, but not in order to be inspected.
-func (d *document) missing(n *node, format string, args ...any) *Problem {
+func (d *document) missing(n *node, format string, args ...any) *note {
 	p := d.problem(n, format, args...)
 	p.tolerated = d.opts.Inspect
 	return p
@@ -87,7 +92,7 @@ func split(err error) []error {
 func (l *loader) attempt(read func()) error {
 	before := len(l.problems)
 	if read(); len(l.problems) > before {
-		return l.problems[before]
+		return l.problems[before].err()
 	}
 	return nil
 }
@@ -102,12 +107,12 @@ func (l *loader) report() error {
 		order[d.shown] = i
 	}
 	problems := slices.Clone(l.problems)
-	slices.SortStableFunc(problems, func(a, b *Problem) int { return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line) })
+	slices.SortStableFunc(problems, func(a, b *note) int { return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line) })
 	var errs []error
 	seen := map[string]bool{} // an anchor's fault is found at each of its uses
 	for _, p := range problems {
-		if text := p.Error(); !p.tolerated && !seen[text] {
-			errs, seen[text] = append(errs, p), true
+		if text := p.err().Error(); !p.tolerated && !seen[text] {
+			errs, seen[text] = append(errs, p.err()), true
 		}
 	}
 	if more := len(errs) - maxProblems; more > 0 {
@@ -131,8 +136,8 @@ func (l *loader) validate(root *document) {
 			placed = append(placed, func() { d.problem(at, "%s", text).cause = found })
 		}
 	}
-	for _, note := range placed { // only now, or one problem would hide the next at its place
-		note()
+	for _, record := range placed { // only now, or one problem would hide the next at its place
+		record()
 	}
 }
 
