@@ -14,7 +14,7 @@ import (
 func (d *document) readAgent(parent *document) {
 	a, described := new(estribo.Agent[json.RawMessage]), new(catalog.Agent)
 	d.agent, d.catalog = a, &catalog.Catalog{Source: d.shown, Agent: described}
-	var model, tools *node
+	var model, tools, served *node
 	sensitive := func(key string, n *node) {
 		var paths []string
 		d.texts(&paths)(key, n)
@@ -27,8 +27,8 @@ func (d *document) readAgent(parent *document) {
 		"limits": d.limits(&a.Limits), "prices": entriesOf(d, &a.Prices, d.price), "sensitive": sensitive,
 		"input":  d.shape(fields{"schema": d.schema(&a.Input), "sensitive": sensitive}),
 		"output": d.shape(fields{"schema": d.schema(&a.Output), "sensitive": sensitive, "grounded": d.grounded(&a.Grounded)}),
-		"widget": d.widget(&a.Widget),
-		"lint":   d.section(fields{"disable": d.texts(&described.Disable)}),
+		"widget": d.widget(&a.Widget), "serve": keep(&served),
+		"lint": d.section(fields{"disable": d.texts(&described.Disable)}),
 	})
 	d.readModel(model, parent)
 	d.describeAgent()
@@ -40,6 +40,7 @@ func (d *document) readAgent(parent *document) {
 			(&entry{document: d, node: n, index: i}).readTools()
 		}
 	}
+	d.readServed(served)
 }
 
 func (d *document) limits(l *estribo.Limits) reader {

@@ -45,6 +45,7 @@ type File struct {
 	// Agent has passed the checks of [estribo.NewRunner]. Its model's key is looked for when it first runs.
 	Agent *estribo.Agent[json.RawMessage]
 
+	served   []estribo.Definition
 	catalogs []*catalog.Catalog
 	closers  []io.Closer
 }

@@ -53,6 +53,7 @@ type document struct {
 	discovered map[int]json.RawMessage
 
 	agent   *estribo.Agent[json.RawMessage]
+	served  []estribo.Definition
 	catalog *catalog.Catalog
 	// entries holds the entry of each tool, by the tool's name.
 	entries map[string]*node
@@ -142,6 +143,7 @@ func (l *loader) load(root *document) (*File, error) {
 		return nil, errors.Join(err, l.ctx.Err())
 	}
 	file.Agent, root.agent.Source = root.agent, l.source()
+	file.served = root.served
 	for _, d := range l.documents {
 		if d.catalog != nil {
 			file.catalogs = append(file.catalogs, d.catalog)

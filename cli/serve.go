@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -172,8 +173,15 @@ func (a *app) servingRunner(ctx context.Context, agents []string) (*estribo.Runn
 }
 
 func (a *app) loadServed(ctx context.Context, agent string) ([]estribo.Definition, error) {
-	def, err := a.load(ctx, agent)
-	return []estribo.Definition{def}, err
+	if _, err := os.Stat(agent); errors.Is(err, fs.ErrNotExist) {
+		_, err = a.load(ctx, agent) // it names this program's own agents too
+		return nil, err
+	}
+	file, err := a.openFile(ctx, agent, false)
+	if err != nil {
+		return nil, err
+	}
+	return file.Served(), nil
 }
 
 // warm readies the models before the first call, and says at once if one lacks its key.
