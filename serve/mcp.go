@@ -51,7 +51,7 @@ func (s *Server) newMCP(identify identifier) (*mcp.Server, error) {
 			addWidget(server, p)
 		}
 	}
-	server.AddReceivingMiddleware(s.listPerCaller(identify))
+	server.AddReceivingMiddleware(noPrompts, s.listPerCaller(identify))
 	return server, nil
 }
 
@@ -62,9 +62,19 @@ func (s *Server) addTool(server *mcp.Server, p *engine.Program, identify identif
 		}
 	}()
 	server.AddTool(s.describe(p), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return s.callTool(ctx, p, identify(req), req), nil
+		return s.callTool(ctx, p, identify(req), req)
 	})
 	return nil
+}
+
+// noPrompts refuses what the server does not declare, and the SDK would answer all the same.
+func noPrompts(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if strings.HasPrefix(method, "prompts/") {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no prompts"}
+		}
+		return next(ctx, method, req)
+	}
 }
 
 const identityKey = "identity"

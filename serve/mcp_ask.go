@@ -53,11 +53,13 @@ func (c *toolCall) slipFor(asks ...*loop.Call) slip {
 	return s
 }
 
+var errForeign = errors.New("is not one that this server gave to this caller for this request")
+
 // redeem reads the run that a signed slip names.
 func (c *toolCall) redeem(ctx context.Context, what, sealed string, binding []string) (slip, error) {
 	s, ok := c.sealer.open(sealed, binding)
 	if !ok {
-		return s, engine.Invalid("the %s is not one that this server gave to this caller for this request, so nothing was decided; call again without it", what)
+		return s, engine.Invalid("the %s %w, so nothing was decided; call again without it", what, errForeign)
 	}
 	state, err := c.engine.State(ctx, journal.Ref{Tenant: c.who.Tenant, ID: s.Run})
 	c.state, c.joined = state, s.Joined

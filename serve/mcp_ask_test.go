@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -75,23 +76,22 @@ func TestStateIsSignedAndBoundToCallerAndRequest(t *testing.T) {
 		return s.as(i.token(subject, claims{"org": org})).connect(t, era, byHand())
 	}
 	ana, params := as("ana", "acme", firstModern), toolParams("checkout", orderA)
-	for _, c := range []client{ana, as("ana", "acme", lastLegacy)} {
-		c.send(answered(params, "invented", "c1", accept)).failed("nothing was decided")
-		c.send(answered(params, "", "c1", accept)).failed("nothing was decided")
+	refused := func(c client, params mcp.CallToolParams) {
+		t.Helper()
+		_, err := c.try(t.Context(), params)
+		contains(t, fmt.Sprint(err), "nothing was decided")
 	}
-	state := ana.send(params).RequestState
+	refused(ana, answered(params, "invented", "c1", accept))
+	refused(as("ana", "acme", lastLegacy), answered(params, "invented", "c1", accept))
+	state := ana.send(answered(params, "", "c1", accept)).RequestState
 	yes := answered(params, state, "c1", accept)
-	for _, refused := range []outcome{
-		ana.send(answered(params, "A"+state[1:], "c1", accept)),
-		ana.send(answered(toolParams("checkout", `{"order":"B"}`), state, "c1", accept)),
-		ana.send(answered(toolParams("charge", orderA), state, "c1", accept)),
-		ana.with(mcp.Meta{"openai/subject": "other"}).send(yes),
-		as("ben", "acme", firstModern).send(yes),
-		as("ana", "other", firstModern).send(yes),
-		ana.call("checkout", toJSON(claims{handleArgument: state, answerArgument: "yes"})),
-	} {
-		refused.failed("nothing was decided")
-	}
+	refused(ana, answered(params, "A"+state[1:], "c1", accept))
+	refused(ana, answered(toolParams("checkout", `{"order":"B"}`), state, "c1", accept))
+	refused(ana, answered(toolParams("charge", orderA), state, "c1", accept))
+	refused(ana.with(mcp.Meta{"openai/subject": "other"}), yes)
+	refused(as("ben", "acme", firstModern), yes)
+	refused(as("ana", "other", firstModern), yes)
+	ana.call("checkout", toJSON(claims{handleArgument: state, answerArgument: "yes"})).failed("nothing was decided")
 	if !ana.send(answered(params, state, "c7", accept)).NeedsInput() {
 		t.Error("a missing answer was not asked for again")
 	}

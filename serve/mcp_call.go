@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/estribo-go/estribo/internal/engine"
@@ -34,8 +35,8 @@ type toolCall struct {
 	progress     progress
 }
 
-// callTool answers every fault as a result, which a model can read, and never as a protocol error.
-func (s *Server) callTool(ctx context.Context, p *engine.Program, who serving.Identity, req *mcp.CallToolRequest) (result *mcp.CallToolResult) {
+// callTool answers a fault as a result, which a model can read, unless it is the client's own.
+func (s *Server) callTool(ctx context.Context, p *engine.Program, who serving.Identity, req *mcp.CallToolRequest) (result *mcp.CallToolResult, err error) {
 	ctx, stop := s.whileOpen(tracecontext.With(ctx, tracecontext.OfMeta(req.Params.Meta)))
 	defer stop(nil)
 	c := &toolCall{Server: s, program: p, who: who, req: req}
@@ -44,11 +45,12 @@ func (s *Server) callTool(ctx context.Context, p *engine.Program, who serving.Id
 			result = c.failure(ctx, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 	}()
-	result, err := c.answer(ctx)
-	if err != nil {
-		return c.failure(ctx, cmp.Or(context.Cause(ctx), err))
+	if result, err = c.answer(ctx); errors.Is(err, errForeign) && req.Params.RequestState != "" {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
+	} else if err != nil {
+		return c.failure(ctx, cmp.Or(context.Cause(ctx), err)), nil
 	}
-	return result
+	return result, nil
 }
 
 func (c *toolCall) answer(ctx context.Context) (*mcp.CallToolResult, error) {
@@ -84,9 +86,7 @@ func (c *toolCall) findRun(ctx context.Context) (dismissed bool, err error) {
 	if c.req.Params.RequestState != "" {
 		return c.takeResponses(ctx)
 	}
-	if len(c.req.Params.InputResponses) > 0 {
-		return false, engine.Invalid("inputResponses came with no requestState, so nothing was decided; call again without them")
-	}
+	// Responses that come with no state count for nothing.
 	input := c.arguments
 	if arguments := jsonx.Members(input); arguments.Get(handleArgument)+arguments.Get(answerArgument) != "" {
 		if handle := arguments.Text(handleArgument); handle != "" {
