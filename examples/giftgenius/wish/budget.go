@@ -27,6 +27,7 @@ var (
 	budgetPattern = regexp.MustCompile(`(?:\b(?:(` + ceiling + `)|(` + floor + `)|between|entre)` + hedges + `)?` + amount +
 		`(?: ?(?:-|–|to|and|a|y) ?` + amount + `)?([ -]?(?:years?|yrs?|yo|anos?|months?|meses|days?|dias|th|st|nd|rd|s|gifts|ideas|regalos|people|personas|kg|cm)\b)?`)
 	noLimitPattern = regexp.MustCompile(`\b(?:no (?:budget |price )?limit|unlimited budget|any (?:price|budget)|money is no object|sin limite(?: de (?:precio|presupuesto))?|cualquier precio)\b`)
+	moneyCue       = regexp.MustCompile(`budget|spend|presupuesto|gastar`)
 	// An answer may be only a number, or begin with one.
 	bareAnswer = regexp.MustCompile(`^\s*(?:(?:about|around|unos) )?(?:` + number + `)\s*(?:$|[,;.] )`)
 )
@@ -45,6 +46,8 @@ type sum struct {
 	minor int64
 	// cued says that it came after words such as "up to".
 	cued, foreign bool
+	// bare says that nothing marks it as money, so that it may be an age.
+	bare bool
 }
 
 // hearBudget returns the text without the words that state a budget. Where it could be read two ways, the
@@ -62,11 +65,11 @@ func (w *Wish) hearBudget(text string, shop money.Currency) string {
 		if g[11] != "" && g[8] != "" && low[0]+low[3] != "" { // "$50 and 30 years old" is no range
 			top, g[11] = low, ""
 		}
-		if g[11] != "" || g[1]+strings.Join(signs, "") == "" {
+		if g[11] != "" || g[1]+strings.Join(signs, "") == "" && !strings.HasPrefix(match, "between") && !strings.HasPrefix(match, "entre") {
 			return match
 		}
 		if g[2] == "" || g[8] != "" {
-			sums = append(sums, readSum(top[1], top[2] != "", signs, shop, g[1] != ""))
+			sums = append(sums, readSum(top[1], top[2] != "", signs, shop, g[1]))
 		}
 		return ";"
 	})
@@ -74,9 +77,7 @@ func (w *Wish) hearBudget(text string, shop money.Currency) string {
 		w.Budget, w.NoLimit, w.OtherCurrency = 0, true, false
 		return unlimited
 	}
-	if slices.ContainsFunc(sums, func(s sum) bool { return s.cued }) {
-		sums = slices.DeleteFunc(sums, func(s sum) bool { return !s.cued })
-	}
+	sums = prefer(prefer(sums, func(s sum) bool { return !s.bare }), func(s sum) bool { return s.cued })
 	if sums = slices.Compact(sums); len(sums) > 0 {
 		w.Budget, w.NoLimit, w.OtherCurrency = 0, false, sums[0].foreign
 	}
@@ -86,8 +87,16 @@ func (w *Wish) hearBudget(text string, shop money.Currency) string {
 	return text
 }
 
-func readSum(digits string, thousands bool, signs []string, shop money.Currency, cued bool) sum {
-	s := sum{cued: cued}
+// prefer keeps only the better sums, if there are any.
+func prefer(sums []sum, better func(sum) bool) []sum {
+	if !slices.ContainsFunc(sums, better) {
+		return sums
+	}
+	return slices.DeleteFunc(sums, func(s sum) bool { return !better(s) })
+}
+
+func readSum(digits string, thousands bool, signs []string, shop money.Currency, cue string) sum {
+	s := sum{cued: cue != "", bare: strings.Join(signs, "") == "" && !moneyCue.MatchString(cue)}
 	for _, sign := range signs {
 		s.foreign = s.foreign || sign != "" && !slices.Contains(money.Currencies(sign), shop)
 	}

@@ -67,7 +67,7 @@ var families = []struct{ names, members string }{
 	{"knife knives cuchillo", "navaja"},
 	{"jewelry jewellery joya joyeria", "earring necklace bracelet pendientes pulsera"},
 	{"clothes clothing ropa", "shirt camiseta sweater hoodie socks calcetines scarf bufanda vest"},
-	{"videogame videojuego video", "console consola gamer arcade"},
+	{"videogame videojuego video", "console consola arcade"},
 	{"tobacco tabaco smoke smoking fuma fumar", "cigar cigarette ashtray cenicero"},
 }
 

@@ -12,8 +12,10 @@ import (
 var (
 	sentenceEnd = regexp.MustCompile(`[.;!?\n()]|\b(?:but|pero|though|although|aunque|because|porque|sino|instead)\b`)
 	// These name the taboo before the word that makes it one.
-	freeOf = regexp.MustCompile(`\b([a-z]+)[ -](?:free|allergy|allergies|intolerant|intolerance)\b`)
-	isOut  = regexp.MustCompile(`^(.*?)\b(?:(?:is|are) (?:out|banned|forbidden|taboo|off[ -]limits|a no|not (?:ok|okay|allowed|an option|welcome))|(?:esta |estan )?prohibid[oa]s?|no)\s*$`)
+	freeOf       = regexp.MustCompile(`\b([a-z]+)[ -](?:free|allergy|allergies|intolerant|intolerance)\b`)
+	isOut        = regexp.MustCompile(`^(.*?)\b(?:(?:is|are) (?:out|banned|forbidden|taboo|off[ -]limits|a no|not (?:ok|okay|allowed|an option|welcome))|(?:esta |estan )?prohibid[oa]s?|no)\s*$`)
+	allBut       = regexp.MustCompile(`\b(?:anything|everything) (?:but|other than)\b`)
+	contractions = strings.NewReplacer("can't", "not", "won't", "not", "n't", " not")
 	// These sound like a refusal and are none.
 	harmless = regexp.MustCompile(`\b(?:(?:do not|don't|dont) know|not sure|no idea|no se|ni idea|no taboos?|sin tabues|not only|no solo|(?:can't|cannot) (?:live without|get enough of|stop))\b`)
 )
@@ -23,10 +25,10 @@ var (
 // one that was refused.
 func likesAndDislikes(text string) (liked []string, refused [][]string) {
 	text = freeOf.ReplaceAllString(harmless.ReplaceAllString(text, ";"), "; no $1;")
-	for _, sentence := range sentenceEnd.Split(text, -1) {
+	for _, sentence := range sentenceEnd.Split(allBut.ReplaceAllString(text, "no"), -1) {
 		refusing := false
 		for clause := range strings.SplitSeq(sentence, ",") {
-			all := words.Split(strings.ReplaceAll(isOut.ReplaceAllString(clause, "no $1"), "n't", " not"))
+			all := words.Split(contractions.Replace(isOut.ReplaceAllString(clause, "no $1")))
 			var phrase []string
 			// In "does not like", the liking is part of the refusal.
 			justRefused := false
