@@ -71,7 +71,11 @@ func byTool(flags []string) (map[string]json.RawMessage, error) {
 }
 
 func (a *app) drill(ctx context.Context, agent string, opts drill.Options) error {
-	definition, err := a.loadAgent(ctx, agent, !opts.TestBackend)
+	load := a.inspect
+	if opts.TestBackend {
+		load = a.load
+	}
+	definition, err := load(ctx, agent)
 	if err != nil {
 		return err
 	}

@@ -78,11 +78,11 @@ func (k *killer) finish(cart string) {
 				k.t.Fatalf("%s happened %d times", effect, effects)
 			}
 		}
-		switch args = job(cart); {
-		case result.Status == -1:
+		switch args = job(cart); result.Status {
+		case -1:
 			k.kills++
 			k.landed[k.place(records[len(before):])]++
-		case result.Status == 3:
+		case 3:
 			k.doubts++
 			args = k.resolve(result)
 		default:
