@@ -64,7 +64,7 @@ func argumentsFor(plan *loop.Plan, t *target, opts Options) (a arguments, err er
 	return a, nil
 }
 
-var identifier = regexp.MustCompile(`(?i:^|[_.-])(?i:id|ids|uuid|key|sku|ref|reference|number|code)$|[a-z](Id|ID|Ids|IDs|Key|Number)$`)
+var identifier = regexp.MustCompile(`(?i:^|[_.-])(?i:id|ids|uuid|key|sku|ref|reference|number|code)$|[a-z](Id|ID|Ids|IDs|Key|Number|Ref|Reference|Code|Sku|SKU|Uuid|UUID)$`)
 
 // vary finds an argument that a model could change while it means the same effect.
 func (a *arguments) vary(tool *journal.Tool, input sampler, compiled *schema.Schema) {
@@ -84,8 +84,8 @@ func (a *arguments) vary(tool *journal.Tool, input sampler, compiled *schema.Sch
 	identity := tool.Key
 	if identity == nil {
 		identity = slices.DeleteFunc(slices.Clone(required), func(name string) bool { return !identifier.MatchString(name) })
-		if len(identity) == 0 && len(required) > 0 {
-			identity = required[:1]
+		if len(identity) == 0 {
+			identity = required // a key with too few fields would hold back effects that are meant
 		}
 		if len(identity) > 0 {
 			a.identifying = slices.Concat(others, identity)

@@ -164,7 +164,8 @@ func TestFollowingTheAdviceMakesTheDrillPass(t *testing.T) {
 		{`{"type":"object","properties":{"cart_id":{"type":"string"}},"required":["cart_id"]}`, "made up the argument comment", "cart_id"},
 		{closed(`"amount":{"type":"number"},"orderId":{"type":"string"}`, `"amount","orderId"`), "changed the argument amount", "orderId"},
 		{closed(`"from_id":{},"to_id":{}`, `"from_id","to_id"`), "changed the argument to_id", "from_id, to_id"},
-		{closed(`"to":{"format":"email"},"urgent":{"type":"boolean"}`, `"to","urgent"`), "changed the argument urgent", "to"},
+		{closed(`"to":{"format":"email"},"urgent":{"type":"boolean"}`, `"to","urgent"`), "changed the argument urgent", "to, urgent"},
+		{closed(`"merchant":{},"originalReference":{}`, `"merchant","originalReference"`), "changed the argument merchant", "originalReference"},
 		{`{"allOf":[{"$ref":"#/$defs/base"},{"properties":{"size":{"enum":["S","M"]}},"required":["size"]}],` +
 			`"$defs":{"base":{"properties":{"sku":{"pattern":"^(?=A)A+$"}},"required":["sku"]}}}`, "changed the argument size", "sku"},
 		{closed(`"cart_id":{"type":"string"}`, `"cart_id"`), "skipped", ""},

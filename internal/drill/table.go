@@ -32,9 +32,14 @@ func (r *Report) Table() string {
 	}
 	_ = table.Flush() // a strings.Builder does not fail
 	failed := r.Failed()
+	tools := map[string][]string{}
 	for _, s := range failed {
-		if s.Fix != "" {
-			fmt.Fprintf(&out, "\n%s, %s: %s\n", r.label(s.Agent, s.Tool), s.Name, s.Fix)
+		tools[s.Fix] = append(tools[s.Fix], r.label(s.Agent, s.Tool))
+	}
+	for _, s := range failed {
+		if s.Fix != "" && tools[s.Fix] != nil {
+			fmt.Fprintf(&out, "\n%s, %s: %s\n", strings.Join(tools[s.Fix], " and "), s.Name, s.Fix)
+			delete(tools, s.Fix)
 		}
 	}
 	if slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return strings.Contains(s.Detail, pausedInDoubt) }) {
