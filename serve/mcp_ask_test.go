@@ -170,3 +170,14 @@ func TestAnOperatorsDecisionsAreNeverPutToAClient(t *testing.T) {
 		}
 	})
 }
+
+func TestAModelCannotAnswerAWritingToolsQuestion(t *testing.T) {
+	confirmed := *interview
+	confirmed.Name, confirmed.Effect = "confirmed", estribo.Write
+	c := serveShop(t, newShop(), estribo.MemoryStore(), Config{}, interview, &confirmed).connect(t, firstModern, nil)
+	if c.call("confirmed", "{}").failed("waits for an operator").run("handle") != "" {
+		t.Error("a writing tool's question came with a handle")
+	}
+	handle := c.call("interview", "{}").failed("Name?").run("handle")
+	c.call("interview", toJSON(claims{handleArgument: handle, answerArgument: "Ana"})).failed("Age?", `"integer"`)
+}

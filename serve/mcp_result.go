@@ -112,6 +112,9 @@ func (c *toolCall) paused(dismissed bool) *mcp.CallToolResult {
 			lines = append(lines, fmt.Sprintf("%s has not been done: the user has neither approved nor declined it %s.", call.Tool.Name, where))
 		case call.Ask.For == journal.AskApproval:
 			lines = append(lines, fmt.Sprintf("%s has not been done: it waits for an operator's approval %s. You cannot approve it.", call.Tool.Name, where))
+		case call.Tool.Writes():
+			// Its question may be a confirmation, which no model may give.
+			lines = append(lines, fmt.Sprintf("%s has not been done: it has a question that waits for an operator %s. You cannot answer it.", call.Tool.Name, where))
 		case handle == "":
 			handle = c.sealer.seal(c.slipFor(call), c.caller("handle"))
 			lines = append(lines, fmt.Sprintf("%s has a question for the user:\n%s\nAsk the user. Then call %[1]s again with the same arguments and two more: %[3]q, their answer, and %[4]q: %[5]q",

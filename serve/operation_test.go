@@ -17,6 +17,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/serving"
@@ -267,4 +269,34 @@ func TestSlowClientsAreCutOffAndQuietStreamsAreNot(t *testing.T) {
 		time.AfterFunc(5*time.Minute, s.open)
 		contains(t, lasts(5*time.Minute, events), ": still here", `"detail":"done"`)
 	})
+}
+
+func TestARunThatGoesOnAgainIsNoLongerStalled(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		shop, cfg, ref := newShop(), Config{}, journal.Ref{Tenant: "default", ID: "r"}
+		var mended atomic.Bool
+		serving.Of(&cfg).Drive = func(ctx context.Context, _ journal.Ref) error {
+			if mended.Load() {
+				return shop.wait(ctx)
+			}
+			return errors.New("down")
+		}
+		s := unlisted(t, shop, estribo.MemoryStore(), cfg, shop.definitions()...)
+		s.submit(journal.Start{ID: ref.ID, Prompt: "hello"})
+		synctest.Wait()
+		contains(t, s.server.stalled(ref), "failed to drive")
+		mended.Store(true)
+		if time.Sleep(time.Minute); s.server.stalled(ref) != "" {
+			t.Error("a run that is being driven counts as stalled")
+		}
+	})
+}
+
+func TestRetryingAFailedRunInABusySessionSaysSo(t *testing.T) {
+	s := newSite(t, Config{})
+	c := s.connect(t, firstModern, nil).with(mcp.Meta{"estribo/session": "s"})
+	s.down.Store(true)
+	c.call("clerk", prompt(chargeA, "fail")).failed("(model)")
+	c.call("clerk", prompt(checkoutA)).failed("approval")
+	c.call("clerk", prompt(chargeA, "fail")).failed("paused in the session")
 }

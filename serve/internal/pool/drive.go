@@ -22,10 +22,17 @@ type hold struct {
 
 const firstHold, longestHold = time.Second, time.Minute
 
-// Stalled returns why the latest drive of a run failed; nil if it did not, or if another is to come at once.
+// Stalled returns why the latest drive of a run failed; nil if it did not, or if it is being tried again.
 func (p *Pool) Stalled(run journal.Ref) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.cause(run)
+}
+
+func (p *Pool) cause(run journal.Ref) error {
+	if p.tickets[run] != nil {
+		return nil
+	}
 	return p.holds[run].cause
 }
 
@@ -45,7 +52,7 @@ func (p *Pool) drive(ref journal.Ref, force bool) {
 	if !force && !due(before) || before.Status == journal.Running && p.owned(ctx, ref) {
 		return
 	}
-	if holder := p.turnOf(ctx, laneOf(before)); holder != "" && holder != ref.ID {
+	if holder := p.turnOf(ctx, laneOf(before)); holder != "" && holder != ref.ID && due(before) {
 		return // rather than wait in a worker's place, it is swept up when the session is free
 	}
 	cause := p.shielded(ctx, ref)

@@ -90,10 +90,6 @@ func (p *Pool) room() int { return p.Workers + p.Queue - len(p.tickets) - p.rese
 func (p *Pool) Submit(run journal.Summary, force bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if hold, held := p.holds[run.Ref()]; held {
-		hold.cause = nil
-		p.holds[run.Ref()] = hold
-	}
 	p.add(run.Ref(), laneOf(run), force)
 }
 
@@ -163,8 +159,8 @@ func (p *Pool) finish(t *ticket) {
 func (p *Pool) Load() (active, waiting, stalled int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, hold := range p.holds {
-		if hold.cause != nil {
+	for ref := range p.holds {
+		if p.cause(ref) != nil {
 			stalled++
 		}
 	}
