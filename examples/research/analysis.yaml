@@ -33,6 +33,7 @@ tools:
     document: {dirs: [documents]}
   - name: get_sales_report
     description: Returns units sold and revenue for each product line in one region between two dates. Use it to check a claim about sales. It has no costs, stock or forecasts.
+    requires: [load_document]
     input:
       type: object
       properties:

@@ -74,8 +74,9 @@ func TestScriptedTeam(t *testing.T) {
 			after(t, "may be called 4 times", e2e.Say(report)),
 		},
 	})
-	agent := filepath.Join(e2e.Root(t), "examples", "research", "coordinator.yaml")
-	e2e.New(t).Run(append([]string{"run", agent, "Why did tent sales fall in the north?", "--json"}, model.Flags()...)...).
+	agent, shell := filepath.Join(e2e.Root(t), "examples", "research", "coordinator.yaml"), e2e.New(t)
+	shell.Run("lint", agent, "--json").Exits(0).Has("findings.#", "0")
+	shell.Run(append([]string{"run", agent, "Why did tent sales fall in the north?", "--json"}, model.Flags()...)...).
 		Exits(0).Has("output", report).Has("steps", "20").Has("effects.#", "0")
 }
 
