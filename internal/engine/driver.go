@@ -23,7 +23,7 @@ type driver struct {
 	move      loop.Move
 	workers   []*worker
 	done      chan completion
-	left      chan struct{} // closed when nobody reads done any more
+	crew      crew
 	memos     map[int]*memo
 	canceling bool
 }
@@ -48,7 +48,7 @@ type memo struct {
 func newDriver(e *Engine, p *Program, lease journal.Lease, s *loop.State) *driver {
 	return &driver{
 		writer: writer{e: e, s: s}, program: p, lease: lease,
-		done: make(chan completion), left: make(chan struct{}), memos: map[int]*memo{},
+		done: make(chan completion), crew: newCrew(), memos: map[int]*memo{},
 	}
 }
 
@@ -108,7 +108,7 @@ func (d *driver) drive(ctx context.Context) (s *loop.State, err error) {
 		if d.watch != nil && s != nil {
 			d.watch.End(s, err)
 		}
-		close(d.left)
+		close(d.crew.dismissed)
 		for _, w := range d.workers {
 			w.stop()
 		}
@@ -156,14 +156,14 @@ func (d *driver) dispatch(ctx context.Context) {
 		workerCtx, stop := context.WithCancel(parent)
 		w, perform := &worker{a, stop}, d.job(a)
 		d.workers = append(d.workers, w)
-		go func() {
+		d.crew.start(func() {
 			c := perform(workerCtx)
 			c.worker = w
 			select {
 			case d.done <- c:
-			case <-d.left:
+			case <-d.crew.dismissed:
 			}
-		}()
+		})
 	}
 }
 

@@ -76,20 +76,22 @@ func shield(f func()) (err error) {
 func Invoke(ctx context.Context, timeout time.Duration, run func(context.Context, *Call) Outcome, call *Call) Outcome {
 	ctx, stop := context.WithTimeout(ctx, timeout)
 	defer stop()
-	return bounded(ctx, timeout, run, call)
+	c := newCrew()
+	defer close(c.dismissed)
+	return c.bounded(ctx, timeout, run, call)
 }
 
 // bounded calls a tool, and gives up on it a moment after ctx ends: a tool that ignores its context must
 // not hang the run.
-func bounded(ctx context.Context, timeout time.Duration, run func(context.Context, *Call) Outcome, call *Call) Outcome {
+func (c crew) bounded(ctx context.Context, timeout time.Duration, run func(context.Context, *Call) Outcome, call *Call) Outcome {
 	result := make(chan Outcome, 1)
-	go func() {
+	c.start(func() {
 		outcome := Outcome{State: journal.KeyUnknown, Feedback: "the tool failed with an internal error"}
 		defer func() { result <- outcome }()
 		if err := shield(func() { outcome = run(ctx, call) }); err != nil {
 			outcome.Err = err
 		}
-	}()
+	})
 	var outcome Outcome
 	select {
 	case outcome = <-result:
