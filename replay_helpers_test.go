@@ -2,6 +2,7 @@ package estribo_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -38,7 +39,7 @@ func checkExport(t testing.TB, runner *estribo.Runner, ref estribo.Ref, s *loop.
 		t.Errorf("run %s does not replay once imported: %v", ref.ID, err)
 	}
 	if d, err := diff.Runs(recordsOf(t, runner, ref), records); err != nil || !d.Same {
-		t.Errorf("run %s differs from its import: %+v, %v", ref.ID, d, err)
+		t.Errorf("run %s differs from its import: %s, %v", ref.ID, must(json.Marshal(d)), err)
 	}
 	if again := exportOf(t, elsewhere, imported.Ref()); !bytes.Equal(again, file) {
 		t.Errorf("the import of %s exports as\n%s\nand not as\n%s", ref.ID, again, file)

@@ -38,6 +38,9 @@ type Options struct {
 	// Inspect loads a definition that may not be able to run here: a variable may be unset, a database or
 	// the model missing, and a tool without an implementation. Such a tool or model fails if it is used.
 	Inspect bool
+	// Recorded is the [estribo.Agent.Source] of an earlier run. An MCP server that the run reached is taken to
+	// have the tools that it had then, and is neither started nor asked, so that a replay needs no server.
+	Recorded json.RawMessage
 }
 
 // File is a loaded agent file, with the files that it names.

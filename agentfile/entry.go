@@ -137,6 +137,9 @@ func (e *entry) discover(find func() (json.RawMessage, error)) (json.RawMessage,
 	if found := e.discovered[e.index]; found != nil {
 		return found, nil
 	}
+	if found := e.recordedListing(); found != nil {
+		return found, nil
+	}
 	found, err := find()
 	if err == nil {
 		e.discovered[e.index] = found

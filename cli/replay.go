@@ -88,7 +88,7 @@ func (a *app) loadForReplay(ctx context.Context, agent string, start *journal.St
 	if versions, err := a.ownVersions(agent); err != nil || len(versions) > 0 {
 		return a.inspect(ctx, agent)
 	}
-	file, err := agentfile.Load(ctx, agent, agentfile.Options{Inspect: true})
+	file, err := agentfile.Load(ctx, agent, agentfile.Options{Inspect: true, Recorded: start.Source})
 	if err != nil {
 		return nil, invalid(err)
 	}

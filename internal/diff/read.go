@@ -111,7 +111,8 @@ func (r *reading) describe(masked *mask.Set) []*Step {
 		for _, c := range r.calls[step] {
 			call := Call{ID: c.ID, Tool: c.Request.Name, Arguments: masked.Text(c.Request.Arguments)}
 			if c.Result != nil {
-				call.Result, call.IsError, call.Rule = new(masked.Text(c.Result.Text)), c.Result.IsError, c.Result.Rule
+				result := masked.Message(llm.Message{Tool: call.Tool, Text: c.Result.Text})
+				call.Result, call.IsError, call.Rule = &result.Text, c.Result.IsError, c.Result.Rule
 			}
 			step.Calls = append(step.Calls, call)
 		}

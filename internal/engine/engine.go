@@ -118,6 +118,9 @@ func (e *Engine) Program(name string) (*Program, error) {
 
 // programFor finds the code with which a run goes on.
 func (e *Engine) programFor(ctx context.Context, start *journal.Start) (*Program, error) {
+	if start.Origin == journal.OriginImport {
+		return nil, errImported // loading its source could start a program
+	}
 	root := start.Spec.Root()
 	p := e.registered(root)
 	if start.Source != nil && e.Load != nil && (p == nil || !sameJSON(p.Source, start.Source)) {

@@ -17,6 +17,10 @@ import (
 
 var errOutOfPlace = errors.New("it does not follow from the records before it")
 
+// maxDepth is more subagents, one within another, than a real team has. It bounds the work that a forged
+// journal can cause.
+const maxDepth = 256
+
 // Apply folds in the next record. An error means a damaged journal, and leaves the state unusable.
 func (s *State) Apply(r journal.Record) error {
 	if _, resumed := r.Body.(*journal.Resume); s.Status == journal.Running && !resumed && !decidedOutside(r.Body) {
@@ -42,13 +46,15 @@ func decidedOutside(body journal.Body) bool {
 }
 
 func (s *State) apply(r journal.Record) error {
-	if start, ok := r.Body.(*journal.Start); ok {
+	if start, ok := r.Body.(*journal.Start); ok && r.Thread == 0 {
 		return s.applyStart(start)
 	}
 	if r.Thread < 0 || r.Thread >= len(s.Threads) {
 		return errOutOfPlace
 	}
 	switch b := r.Body.(type) {
+	case *journal.Start:
+		return errOutOfPlace
 	case *journal.Fork:
 		return s.applyFork(b)
 	case *journal.Resume:
@@ -82,13 +88,13 @@ func (s *State) applyToThread(t *Thread, body journal.Body) error {
 	case *journal.Check:
 		return s.applyCheck(t, b)
 	case *journal.Mistake:
-		s.applyMistake(t, b)
+		return s.applyMistake(t, b)
 	case *journal.Spawn:
 		return s.withOpenCall(b.Call, s.applySpawn)
 	case *journal.Result:
 		return s.withOpenCall(b.Call, func(c *Call) error { s.applyResult(c, b); return nil })
 	case *journal.Ask:
-		return s.withOpenCall(b.Call, func(c *Call) error { s.applyAsk(c, b); return nil })
+		return s.withOpenCall(b.Call, func(c *Call) error { return s.applyAsk(c, b) })
 	case *journal.Decision:
 		return s.withOpenCall(b.Call, func(c *Call) error { return s.applyDecision(c, b) })
 	case *journal.Compact:
@@ -242,15 +248,19 @@ func (s *State) applyCheck(t *Thread, b *journal.Check) error {
 	return nil
 }
 
-func (s *State) applyMistake(t *Thread, b *journal.Mistake) {
+func (s *State) applyMistake(t *Thread, b *journal.Mistake) error {
+	if slices.ContainsFunc(t.open, func(c *Call) bool { return c.Result == nil }) {
+		return errOutOfPlace
+	}
 	s.say(t, llm.Message{Role: llm.RoleUser, Text: b.Text})
 	t.count(repeat{failed: true, text: b.Text}, b.Rule)
 	t.phase, t.final, t.outputGuard = phaseReady, nil, nil
+	return nil
 }
 
 func (s *State) applySpawn(c *Call) error {
 	agent := s.Start.Spec.Agent(c.Tool.Agent)
-	if agent == nil || c.Child != nil {
+	if agent == nil || c.Child != nil || c.Thread.Depth() >= maxDepth {
 		return errOutOfPlace
 	}
 	c.Child = s.newThread(agent, c)
@@ -299,7 +309,10 @@ func (s *State) setValues(changed journal.State) {
 	}
 }
 
-func (s *State) applyAsk(c *Call, b *journal.Ask) {
+func (s *State) applyAsk(c *Call, b *journal.Ask) error {
+	if b.For == journal.AskInDoubt && c.write.last == nil {
+		return errOutOfPlace
+	}
 	c.Ask, c.AskedAt, c.Decision = b, s.Now, nil
 	c.Asks++
 	if b.For == journal.AskQuestion {
@@ -309,6 +322,7 @@ func (s *State) applyAsk(c *Call, b *journal.Ask) {
 		c.write.involved = true
 		s.noteEffect(c, EffectUnknown, "")
 	}
+	return nil
 }
 
 func (s *State) applyDecision(c *Call, b *journal.Decision) error {

@@ -84,7 +84,7 @@ func (s *State) index(c *Call) {
 		})
 	case journal.KindSubagent:
 		// Only what the subagent itself had to ground is more than its words.
-		if c.Child == nil {
+		if c.Child == nil || jsonx.TooDeep(text) {
 			return
 		}
 		for _, g := range c.Child.Agent.Grounded {

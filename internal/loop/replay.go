@@ -193,7 +193,11 @@ func Gist(body journal.Body) string {
 			if v.Refusal != nil {
 				verdicts = append(verdicts, "refused by "+v.Refusal.Rule)
 			} else {
-				verdicts = append(verdicts, strings.TrimSpace("accepted "+v.Key+" "+string(v.Arguments)))
+				arguments := ""
+				if v.Arguments != nil {
+					arguments, _ = jsonx.Canonical(string(v.Arguments))
+				}
+				verdicts = append(verdicts, strings.TrimSpace("accepted "+v.Key+" "+arguments))
 			}
 		}
 		return "calls " + strings.Join(verdicts, ", ")

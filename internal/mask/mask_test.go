@@ -30,6 +30,7 @@ func TestText(t *testing.T) {
 		{"ANA PEÑA wrote", "[masked-3] wrote"},
 		{"[masked-1] stays, 1 goes", "[masked-1] stays, [masked-4] goes"},
 		{"clipped at 42424242… and 424242\n[Cut: more]", "clipped at [masked-1]… and [masked-1]\n[Cut: more]"},
+		{`clipped Ana Pe\\u00…`, `clipped [masked-3]\\u00…`},
 		{"42424242 is another number", "42424242 is another number"},
 		{`{"n": 123.0, "card": 4242424242424242, "Ana Pe\u00f1a": [41234]}`, `{"n":"[masked-2]","card":"[masked-1]","[masked-3]":[41234]}`},
 		{`{"ana peña":2,"ANA PEÑA":3}`, `{"[masked-3]":2,"[masked-3]_":3}`},

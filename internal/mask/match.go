@@ -2,6 +2,7 @@ package mask
 
 import (
 	"html"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -19,6 +20,9 @@ const (
 	// separators may come and go between the digits of a card or telephone number.
 	separators = " -.\u00a0"
 )
+
+// cutHere matches the marks with which the runtime shortens text, which it may do within an escape.
+var cutHere = regexp.MustCompile(`^(\\*(u[[:xdigit:]]{0,3})?|%[[:xdigit:]]?|&#?\w{0,6})(…|\n\[Cut)`)
 
 func firstOf(value string) (rune, bool) {
 	r, size := utf8.DecodeRuneInString(strings.TrimLeft(value, `\`))
@@ -98,7 +102,7 @@ func spelt(value, text string) int {
 			}
 		}
 		if n == 0 {
-			if cut := strings.HasPrefix(text[at:], "…") || strings.HasPrefix(text[at:], "\n[Cut"); i >= longPart || cut && i >= shortPart {
+			if i >= longPart || i >= shortPart && cutHere.MatchString(text[at:]) {
 				return at
 			}
 			return 0

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/tidwall/gjson"
 
@@ -24,6 +25,8 @@ const (
 	maxRecords = 200_000
 	// maxDepth leaves room for a record around a value that is as deep as a run accepts.
 	maxDepth = jsonx.MaxDepth + 16
+	// maxCost keeps the sum of a run's costs finite.
+	maxCost = 1e12
 	// lastTime, in the year 5000, leaves every deadline of a run a time that can be printed.
 	lastTime journal.Time = 95_617_584_000_000
 )
@@ -132,6 +135,9 @@ func decodeRecord(item gjson.Result) (r journal.Record, err error) {
 	}
 	if r.At < 0 || r.At > lastTime {
 		return r, errors.New("its time is out of range")
+	}
+	if reply, ok := r.Body.(*journal.Reply); ok && math.Abs(reply.CostUSD) > maxCost {
+		return r, errors.New("its cost is out of range")
 	}
 	r = loop.WithStart(r, func(start *journal.Start) {
 		if start.Origin, start.Import = journal.OriginImport, nil; start.Format > journal.Format {

@@ -1,0 +1,152 @@
+package telemetry_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	collectmetrics "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+	collecttrace "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/estribo-go/estribo/internal/e2e"
+)
+
+const callerTrace, callerSpan = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
+
+// receiver takes OTLP over HTTP, decoding it with the protocol's own messages.
+type receiver struct {
+	mu       sync.Mutex
+	requests int
+	spans    []*tracepb.Span
+	// sums adds up each histogram.
+	sums map[string]float64
+}
+
+func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.requests++
+	body, err := io.ReadAll(req.Body)
+	traces, metrics := new(collecttrace.ExportTraceServiceRequest), new(collectmetrics.ExportMetricsServiceRequest)
+	into := map[string]proto.Message{"/v1/traces": traces, "/v1/metrics": metrics}[req.URL.Path]
+	if err != nil || into == nil || req.Header.Get("Content-Type") != "application/x-protobuf" || proto.Unmarshal(body, into) != nil {
+		http.Error(w, "not OTLP", http.StatusBadRequest)
+		return
+	}
+	for _, resource := range traces.GetResourceSpans() {
+		for _, scope := range resource.GetScopeSpans() {
+			r.spans = append(r.spans, scope.GetSpans()...)
+		}
+	}
+	for _, resource := range metrics.GetResourceMetrics() {
+		for _, scope := range resource.GetScopeMetrics() {
+			for _, m := range scope.GetMetrics() {
+				for _, point := range m.GetHistogram().GetDataPoints() {
+					r.sums[m.GetName()] += point.GetSum()
+				}
+			}
+		}
+	}
+}
+
+func attributeOf(span *tracepb.Span, key string) string {
+	for _, a := range span.GetAttributes() {
+		if a.GetKey() == key {
+			return cmp.Or(a.GetValue().GetStringValue(), fmt.Sprint(a.GetValue().GetIntValue()))
+		}
+	}
+	return ""
+}
+
+func (r *receiver) tree(parent []byte, margin string) (text string) {
+	slices.SortStableFunc(r.spans, func(a, b *tracepb.Span) int { return cmp.Compare(a.GetStartTimeUnixNano(), b.GetStartTimeUnixNano()) })
+	for _, span := range r.spans {
+		if !bytes.Equal(span.GetParentSpanId(), parent) || hex.EncodeToString(span.GetTraceId()) != callerTrace {
+			continue
+		}
+		words := []string{span.GetName(), strings.TrimPrefix(span.GetKind().String(), "SPAN_KIND_")}
+		for _, key := range []string{"gen_ai.provider.name", "gen_ai.usage.input_tokens", "estribo.run.status", "estribo.call.waits_for", "estribo.effect.state"} {
+			words = append(words, attributeOf(span, key))
+		}
+		text += margin + strings.Join(strings.Fields(strings.Join(words, " ")), " ") + "\n" + r.tree(span.GetSpanId(), margin+"  ")
+	}
+	return text
+}
+
+func TestTheBinaryExportsOverOTLP(t *testing.T) {
+	got := &receiver{sums: map[string]float64{}}
+	collector := httptest.NewServer(got)
+	defer collector.Close()
+	parents := make(chan string, 8)
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		parents <- r.Header.Get("traceparent")
+		fmt.Fprint(w, "paid")
+	}))
+	defer shop.Close()
+	model := e2e.Script(t, func(w http.ResponseWriter, r *e2e.Request) {
+		if r.Last() == "buy" {
+			e2e.Call("payer", `{"prompt":"pay"}`)(w, r)
+		} else {
+			e2e.Call("pay", `{"card":"4242424242424242"}`)(w, r)
+		}
+	}, e2e.Say("done"))
+	sh := e2e.New(t)
+	sh.Write("shop.yaml", "name: shop\ninstructions: Sell.\nmodel: chat/x\ntools: [{agent: payer.yaml}]\n")
+	sh.Write("payer.yaml", "name: payer\ndescription: Pays.\ninstructions: Pay.\nmodel: chat/x\ntools:\n"+
+		"- {name: pay, description: Pay., effect: destructive, sensitive: [card], input: {type: object, properties: {card: {type: string}}},\n"+
+		"   http: {method: POST, url: '"+shop.URL+"'}}\n")
+	run := append([]string{"run", "shop.yaml", "buy", "--id", "order"}, model.Flags()...)
+
+	on := sh.With("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true")
+	on.With("TRACEPARENT=00-" + callerTrace + "-" + callerSpan + "-01").Run(run...).Exits(3)
+	on.Run("approve", "order", "c2").Exits(0).Lacks("elemetry")
+	want := `invoke_agent shop INTERNAL chat 20 paused
+  chat scripted CLIENT chat 10
+  execute_tool payer INTERNAL
+    invoke_agent payer INTERNAL chat 10
+      chat scripted CLIENT chat 10
+      execute_tool pay INTERNAL approval
+  invoke_agent shop INTERNAL chat 20 done
+    execute_tool payer INTERNAL
+      invoke_agent payer INTERNAL chat 10
+        execute_tool pay INTERNAL done
+        chat scripted CLIENT chat 10
+    chat scripted CLIENT chat 10
+`
+	got.mu.Lock()
+	if tree := got.tree(must(hex.DecodeString(callerSpan)), ""); tree != want {
+		t.Fatalf("the receiver got\n%s", tree)
+	}
+	sent := got.spans[slices.IndexFunc(got.spans, func(s *tracepb.Span) bool { return attributeOf(s, "estribo.effect.state") != "" })]
+	if header := <-parents; header != fmt.Sprintf("00-%s-%x-01", callerTrace, sent.GetSpanId()) {
+		t.Errorf("the tool was sent the traceparent %q", header)
+	}
+	if arguments := attributeOf(sent, "gen_ai.tool.call.arguments"); arguments != `{"card":"[masked-1]"}` || strings.Contains(fmt.Sprint(got.spans), "42424242") {
+		t.Errorf("the arguments are %s, in %v", arguments, got.spans)
+	}
+	if got.sums["gen_ai.client.token.usage"] != 60 || got.sums["gen_ai.client.operation.duration"] == 0 {
+		t.Errorf("the histograms add up to %v", got.sums)
+	}
+	requests := got.requests
+	got.mu.Unlock()
+
+	dry := append([]string{"run", "shop.yaml", "buy", "--dry-run"}, model.Flags()...)
+	on.With("OTEL_SDK_DISABLED=true").Run(dry...).Exits(0)
+	on.With("OTEL_EXPORTER_OTLP_PROTOCOL=grpc").Run(dry...).Exits(0).Says("Telemetry is off", "http/protobuf")
+	on.With("OTEL_EXPORTER_OTLP_ENDPOINT=" + strings.TrimPrefix(collector.URL, "http://")).Run(dry...).Exits(0).Says("must be a URL")
+	if got.mu.Lock(); got.requests != requests {
+		t.Errorf("the receiver got %d requests with telemetry off", got.requests-requests)
+	}
+	got.mu.Unlock()
+	on.With("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL+"/elsewhere").Run(dry...).Exits(0).Says("done", "telemetry was not")
+}
