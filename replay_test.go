@@ -137,23 +137,24 @@ func TestReplayUnderAChangedDefinition(t *testing.T) {
 		step int
 		says string
 	}{
-		"nothing":                 {func(*checkout) {}, 0, ""},
-		"model and version":       {func(c *checkout) { c.root.Model, c.root.Version = estribotest.Script(t), "2" }, 0, ""},
-		"name":                    {func(c *checkout) { c.root.Name = "store" }, 0, ""},
-		"limits never near":       {func(c *checkout) { c.root.Limits = estribo.Limits{Steps: 50, ResultBytes: 4000, Pause: time.Hour} }, 0, ""},
-		"a rule that was kept":    {func(c *checkout) { c.pay.Requires = []string{"finder"} }, 0, ""},
-		"instructions":            {func(c *checkout) { c.root.Instructions = "Help the buyer." }, 1, "the instructions\n  recorded: Help the customer.\n  replayed: Help the buyer."},
-		"subagent's instructions": {func(c *checkout) { c.finder.Instructions = "Find two." }, 2, "(finder) differs in the instructions"},
-		"subagent's description":  {func(c *checkout) { c.finder.Description = "Looks." }, 1, "the description of the tool finder"},
-		"tools":                   {func(c *checkout) { c.root.Tools = c.root.Tools[:2] }, 1, "replayed: finder, pay, read_result, give_up"},
-		"schema":                  {func(c *checkout) { c.pay.Input = estribo.SchemaOf[payment]() }, 1, "the input schema of the tool pay"},
-		"choice":                  {func(c *checkout) { c.finder.FirstToolChoice = "search" }, 2, "the tool choice\n  recorded: auto\n  replayed: search"},
-		"requires":                {func(c *checkout) { c.pay.Requires = []string{"ask_user"} }, 4, "replayed: refused by the rule requires"},
-		"approval":                {func(c *checkout) { c.pay.Approval = estribo.ApproveNever }, 4, "recorded: call c3 (pay) waits for the caller"},
-		"guardrail":               {func(c *checkout) { c.root.InputGuardrails = append(c.root.InputGuardrails, pass) }, 1, "an input guardrail"},
-		"steps":                   {func(c *checkout) { c.root.Limits.Steps = 5 }, 3, "a limit"},
-		"tool calls":              {func(c *checkout) { c.root.Limits.ToolCalls = 2 }, 4, "limits.tool_calls is 2"},
-		"result bytes":            {func(c *checkout) { c.finder.Limits.ResultBytes = 64 }, 2, "limits.result_bytes"},
+		"nothing":                  {func(*checkout) {}, 0, ""},
+		"model and version":        {func(c *checkout) { c.root.Model, c.root.Version = estribotest.Script(t), "2" }, 0, ""},
+		"name":                     {func(c *checkout) { c.root.Name = "store" }, 0, ""},
+		"limits never near":        {func(c *checkout) { c.root.Limits = estribo.Limits{Steps: 50, ResultBytes: 4000, Pause: time.Hour} }, 0, ""},
+		"a rule that was kept":     {func(c *checkout) { c.pay.Requires = []string{"finder"} }, 0, ""},
+		"instructions":             {func(c *checkout) { c.root.Instructions = "Help the buyer." }, 1, "the instructions\n  recorded: Help the customer.\n  replayed: Help the buyer."},
+		"subagent's instructions":  {func(c *checkout) { c.finder.Instructions = "Find two." }, 2, "(finder) differs in the instructions"},
+		"subagent's description":   {func(c *checkout) { c.finder.Description = "Looks." }, 1, "the description of the tool finder"},
+		"tools":                    {func(c *checkout) { c.root.Tools = c.root.Tools[:2] }, 1, "replayed: finder, pay, read_result, give_up"},
+		"schema":                   {func(c *checkout) { c.pay.Input = estribo.SchemaOf[payment]() }, 1, "the input schema of the tool pay"},
+		"choice":                   {func(c *checkout) { c.finder.FirstToolChoice = "search" }, 2, "the tool choice\n  recorded: auto\n  replayed: search"},
+		"requires":                 {func(c *checkout) { c.pay.Requires = []string{"ask_user"} }, 4, "replayed: refused by the rule requires"},
+		"grounding a masked value": {func(c *checkout) { c.pay.Grounded = []estribo.Grounded{{Path: "card"}} }, 4, `card: "[masked-1]" does not come`},
+		"approval":                 {func(c *checkout) { c.pay.Approval = estribo.ApproveNever }, 4, "recorded: call c3 (pay) waits for the caller"},
+		"guardrail":                {func(c *checkout) { c.root.InputGuardrails = append(c.root.InputGuardrails, pass) }, 1, "an input guardrail"},
+		"steps":                    {func(c *checkout) { c.root.Limits.Steps = 5 }, 3, "a limit"},
+		"tool calls":               {func(c *checkout) { c.root.Limits.ToolCalls = 2 }, 4, "limits.tool_calls is 2"},
+		"result bytes":             {func(c *checkout) { c.finder.Limits.ResultBytes = 64 }, 2, "limits.result_bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCheckout()
@@ -166,15 +167,6 @@ func TestReplayUnderAChangedDefinition(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestADifferenceIsMasked(t *testing.T) {
-	c, store := newCheckout(), estribo.MemoryStore()
-	_, ref := c.buy(t, store, estribo.Input{})
-	c.pay.Grounded = []estribo.Grounded{{Path: "card"}}
-	if err := newRunnerOn(t, store, c.root).Replay(t.Context(), ref, "shop"); err == nil || !strings.Contains(err.Error(), `card: "[masked-1]" does not come`) {
-		t.Errorf("got %v", err)
 	}
 }
 

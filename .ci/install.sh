@@ -45,3 +45,6 @@ npm ci --prefix test/node --no-audit --no-fund --no-update-notifier --ignore-scr
 export ESTRIBO_TEST_PYTHON="$tools/python/bin/python"
 
 go mod download
+
+export ESTRIBO_TEST_COLLECTOR="$tools/bin/collector"
+go build -C test/collector -buildvcs=false -o "$ESTRIBO_TEST_COLLECTOR" .

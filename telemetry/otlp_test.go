@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +21,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/estribo-go/estribo/internal/e2e"
+	"github.com/estribo-go/estribo/internal/testenv"
 )
 
 const callerTrace, callerSpan = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
@@ -83,10 +86,41 @@ func (r *receiver) tree(parent []byte, margin string) (text string) {
 	return text
 }
 
+func listen(t *testing.T) (got *receiver, url string) {
+	got = &receiver{sums: map[string]float64{}}
+	server := httptest.NewServer(got)
+	t.Cleanup(server.Close)
+	return got, server.URL
+}
+
 func TestTheBinaryExportsOverOTLP(t *testing.T) {
-	got := &receiver{sums: map[string]float64{}}
-	collector := httptest.NewServer(got)
-	defer collector.Close()
+	got, url := listen(t)
+	checkExport(t, got, url)
+}
+
+// The Collector's own receiver, built from test/collector, stands between the binary and the test's.
+func TestTheCollectorTakesTheSpanTree(t *testing.T) {
+	got, next := listen(t)
+	collector := exec.Command(testenv.Var(t, "ESTRIBO_TEST_COLLECTOR"), next)
+	collector.Stderr = t.Output()
+	stdin, stdout := must(collector.StdinPipe()), must(collector.StdoutPipe())
+	if err := collector.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if err := errors.Join(stdin.Close(), collector.Wait()); err != nil {
+			t.Error(err)
+		}
+	}()
+	var url string
+	if _, err := fmt.Fscanln(stdout, &url); err != nil {
+		t.Fatal(err)
+	}
+	checkExport(t, got, url)
+}
+
+// checkExport pauses a run in one process and approves it in another, and expects one trace of both.
+func checkExport(t *testing.T, got *receiver, endpoint string) {
 	parents := make(chan string, 8)
 	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		parents <- r.Header.Get("traceparent")
@@ -107,7 +141,7 @@ func TestTheBinaryExportsOverOTLP(t *testing.T) {
 		"   http: {method: POST, url: '"+shop.URL+"'}}\n")
 	run := append([]string{"run", "shop.yaml", "buy", "--id", "order"}, model.Flags()...)
 
-	on := sh.With("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL, "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true")
+	on := sh.With("OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint, "OTEL_EXPORTER_OTLP_TIMEOUT=60000", "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true")
 	on.With("TRACEPARENT=00-" + callerTrace + "-" + callerSpan + "-01").Run(run...).Exits(3)
 	on.Run("approve", "order", "c2").Exits(0).Lacks("elemetry")
 	want := `invoke_agent shop INTERNAL chat 20 paused
@@ -124,6 +158,7 @@ func TestTheBinaryExportsOverOTLP(t *testing.T) {
     chat scripted CLIENT chat 10
 `
 	got.mu.Lock()
+	defer got.mu.Unlock()
 	if tree := got.tree(must(hex.DecodeString(callerSpan)), ""); tree != want {
 		t.Fatalf("the receiver got\n%s", tree)
 	}
@@ -137,16 +172,19 @@ func TestTheBinaryExportsOverOTLP(t *testing.T) {
 	if got.sums["gen_ai.client.token.usage"] != 60 || got.sums["gen_ai.client.operation.duration"] == 0 {
 		t.Errorf("the histograms add up to %v", got.sums)
 	}
-	requests := got.requests
-	got.mu.Unlock()
+}
 
-	dry := append([]string{"run", "shop.yaml", "buy", "--dry-run"}, model.Flags()...)
-	on.With("OTEL_SDK_DISABLED=true").Run(dry...).Exits(0)
-	on.With("OTEL_EXPORTER_OTLP_PROTOCOL=grpc").Run(dry...).Exits(0).Says("Telemetry is off", "http/protobuf")
-	on.With("OTEL_EXPORTER_OTLP_ENDPOINT=" + strings.TrimPrefix(collector.URL, "http://")).Run(dry...).Exits(0).Says("must be a URL")
-	if got.mu.Lock(); got.requests != requests {
-		t.Errorf("the receiver got %d requests with telemetry off", got.requests-requests)
+func TestTelemetrySettingsStopNoRun(t *testing.T) {
+	got, endpoint := listen(t)
+	on := e2e.New(t).With("OTEL_EXPORTER_OTLP_ENDPOINT=" + endpoint)
+	on.Write("shop.yaml", "name: shop\ninstructions: Sell.\nmodel: chat/x\n")
+	run := append([]string{"run", "shop.yaml", "buy"}, e2e.Script(t, e2e.Say("done")).Flags()...)
+	on.With("OTEL_SDK_DISABLED=true").Run(run...).Exits(0)
+	on.With("OTEL_EXPORTER_OTLP_PROTOCOL=grpc").Run(run...).Exits(0).Says("Telemetry is off", "http/protobuf")
+	on.With("OTEL_EXPORTER_OTLP_ENDPOINT=" + strings.TrimPrefix(endpoint, "http://")).Run(run...).Exits(0).Says("must be a URL")
+	if got.mu.Lock(); got.requests != 0 {
+		t.Errorf("the receiver got %d requests with telemetry off", got.requests)
 	}
 	got.mu.Unlock()
-	on.With("OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL+"/elsewhere").Run(dry...).Exits(0).Says("done", "telemetry was not")
+	on.With("OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint+"/elsewhere").Run(run...).Exits(0).Says("done", "telemetry was not")
 }

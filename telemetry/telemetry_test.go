@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
@@ -176,9 +175,7 @@ func TestTraceCrossesMCP(t *testing.T) {
 	shop.Toolsets = []estribo.Toolset{tools}
 	local := instrumented(t, false, shop)
 	must(local.Run(t.Context(), "shop", estribo.Input{Prompt: "go"}))
-	if err := server.Shutdown(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	server.Close()
 	spans := local.spans.Ended()
 	call := spans[slices.IndexFunc(spans, func(s sdktrace.ReadOnlySpan) bool { return s.Name() == "execute_tool finder" })]
 	if got := remote.tree(t, call.SpanContext().SpanID(), ""); got != "invoke_agent finder\n  chat\n" {

@@ -154,7 +154,7 @@ func (s *State) finishWithTool(t *Thread, m *Move) {
 func (s *State) finish(t *Thread, output string, m *Move) *journal.Mistake {
 	if a := t.Agent; a.Output != nil {
 		problems := s.plan.problems(a.Output, output)
-		if problems == nil {
+		if problems == nil || s.fitUnmasked(nil) {
 			problems = s.ungrounded(a.Grounded, output)
 		}
 		if problems != nil {

@@ -175,7 +175,7 @@ func (s *State) checkArguments(c *Call) (string, *journal.Mistake) {
 		}
 		arguments, _ = jsonx.Canonical(object.String()) // both parts are canonical already
 	}
-	if problems := s.plan.problems(tool.Input, arguments); problems != nil {
+	if problems := s.plan.problems(tool.Input, arguments); problems != nil && !s.fitUnmasked(c) {
 		return "", mistake(RuleArguments, "%s did not run. Fix its arguments and call it again:\n%s", tool.Name, bullets(problems))
 	}
 	if problems := s.ungrounded(tool.Grounded, arguments); problems != nil {

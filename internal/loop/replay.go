@@ -92,9 +92,12 @@ func (p *replay) check(i int, r journal.Record) *Divergence {
 		return nil // Apply says that it is damaged
 	}
 	if !unasked(r.Body) {
-		p.was.Next(&p.wasMove)
 		blind := p.was.asRecorded(i)
-		if !blind && !p.wasMove.expects(r) {
+		if p.was.given = (journal.Record{}); blind {
+			p.was.given = r
+		}
+		p.now.given = p.was.given
+		if p.was.Next(&p.wasMove); !blind && !p.wasMove.expects(r) {
 			return p.differs(i, r, p.explain(p.was, &p.wasMove, r))
 		}
 		if p.now == p.was {
@@ -119,6 +122,22 @@ func (s *State) asRecorded(record int) bool {
 	}
 	_, found := slices.BinarySearch(s.Start.Masking.AsRecorded, record)
 	return found
+}
+
+// fitUnmasked reports whether the journal shows that a call's arguments, or with a nil call the output, fit
+// their schema before they were masked. The checks that come after the schema's can then still be made.
+func (s *State) fitUnmasked(c *Call) bool {
+	switch b := s.given.Body.(type) {
+	case nil, *journal.Mistake:
+		return false
+	case *journal.Check:
+		if c == nil {
+			return false
+		}
+		i := slices.Index(c.Thread.open, c)
+		return c.Thread.ID != s.given.Thread || i >= len(b.Calls) || b.Calls[i].Refusal == nil || b.Calls[i].Refusal.Rule != RuleArguments
+	}
+	return true
 }
 
 // unasked reports whether a record comes from outside, rather than from a move of the loop.

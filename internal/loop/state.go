@@ -50,6 +50,8 @@ type State struct {
 	budgeted  map[string]int
 	evidence  evidence
 	scratch   []byte
+	// given is, in a replay, the next record if it is one that masking has made underivable.
+	given journal.Record
 }
 
 // Thread is one agent's conversation: the root agent's, or that of one subagent call.

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,7 +26,12 @@ import (
 )
 
 // flushTime bounds the wait for a collector at the end of a command.
-const flushTime = 3 * time.Second
+func flushTime() time.Duration {
+	if millis, err := strconv.Atoi(setting("OTEL_EXPORTER_OTLP_TIMEOUT")); err == nil && millis > 0 {
+		return time.Duration(millis) * time.Millisecond
+	}
+	return 3 * time.Second
+}
 
 // Exporters are the providers of one process.
 type Exporters struct {
@@ -90,7 +96,7 @@ func wanted(signal string) (bool, error) {
 
 // Close sends what is left.
 func (e *Exporters) Close() error {
-	ctx, stop := context.WithTimeout(context.Background(), flushTime)
+	ctx, stop := context.WithTimeout(context.Background(), flushTime())
 	defer stop()
 	var errs []error
 	for _, shutdown := range e.shutdown {
