@@ -18,6 +18,8 @@ type Run struct {
 	Session string `json:"session,omitempty"`
 	DryRun  bool   `json:"dry_run"`
 	Status  Status `json:"status"`
+	// Imported says that the run came from a file, and is only data whatever its status.
+	Imported bool `json:"imported,omitempty"`
 	// Output is set once the run is done: a JSON string for text. It is the caller's answer, so it is not
 	// masked.
 	Output json.RawMessage `json:"output,omitempty"`
@@ -124,7 +126,7 @@ func summaryRun(s journal.Summary) *Run {
 	return &Run{
 		ID: s.ID, Agent: s.Agent, Tenant: s.Tenant, Session: s.Session, DryRun: s.DryRun, Status: Status(s.Status),
 		Steps: s.Steps, Usage: s.Usage, CostUSD: s.CostUSD, Created: s.Created.UTC(), Updated: s.Updated.UTC(),
-		Pending: []Pending{}, Effects: []Outcome{},
+		Pending: []Pending{}, Effects: []Outcome{}, Imported: s.Origin == journal.OriginImport,
 	}
 }
 

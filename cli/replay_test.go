@@ -55,7 +55,7 @@ func TestReplayExportAndImport(t *testing.T) {
 
 	elsewhere := sh.With("ESTRIBO_DB=" + filepath.Join(sh.Dir, "other.db"))
 	elsewhere.Run("import", "sale.json").Exits(0).Says("Run sale is done", "only data")
-	elsewhere.Pipe(strings.NewReader(file)).Run("import", "-", "--json").Exits(0).Has("id", "sale").Has("steps", "3")
+	elsewhere.Pipe(strings.NewReader(file)).Run("import", "-", "--json").Exits(0).Has("id", "sale").Has("imported", "true").Has("steps", "3")
 	for _, sh := range []*e2e.Shell{sh, elsewhere} {
 		sh.Run("replay", "sale").Exits(0).Says("replays exactly")
 		sh.Run("replay", "sale", "--agent", "till.yaml", "--json").Exits(0).Has("matches", "true").Has("status", "done").Lacks("42424242")

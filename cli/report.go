@@ -158,7 +158,7 @@ func (a *app) describeEffect(run *estribo.Run, e estribo.Outcome) string {
 		line += " (done before this run)"
 	}
 	pending := slices.ContainsFunc(run.Pending, func(p estribo.Pending) bool { return p.Call == e.Call })
-	if e.State == estribo.OutcomeUnknown && !pending && run.Status != estribo.StatusRunning && run.Status != estribo.StatusQueued {
+	if e.State == estribo.OutcomeUnknown && !pending && !run.Imported && run.Status != estribo.StatusRunning && run.Status != estribo.StatusQueued {
 		line += "\n" + a.decidingCommands(run.ID, estribo.Pending{Call: e.Call, Kind: estribo.PendingInDoubt})
 	}
 	return line

@@ -223,6 +223,7 @@ components:
         tenant: {type: string}
         session: {type: string}
         dry_run: {type: boolean}
+        imported: {type: boolean, description: "The run came from a file, and is only data whatever its status."}
         status: {$ref: "#/components/schemas/Status"}
         output: {nullable: true, description: "Text or a JSON value, once the run is done."}
         steps: {type: integer}
