@@ -169,7 +169,10 @@ func readEvents(t *testing.T, stream *bufio.Scanner, last func(sentEvent) bool) 
 }
 
 func (s *site) follow(id string) *bufio.Scanner {
-	res := must(s.RoundTrip(must(http.NewRequest(http.MethodGet, s.url+"/v1/runs/"+id+"/events", nil))))
+	res, err := s.RoundTrip(must(http.NewRequest(http.MethodGet, s.url+"/v1/runs/"+id+"/events", nil)))
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	s.t.Cleanup(func() { res.Body.Close() })
 	return bufio.NewScanner(res.Body)
 }
@@ -233,7 +236,10 @@ func TestOversizedBodiesAreRefused(t *testing.T) {
 		for _, declared := range []int64{5 << 20, -1} {
 			req := must(http.NewRequest(http.MethodPost, s.url+path, strings.NewReader(strings.Repeat(" ", 5<<20))))
 			req.ContentLength = declared
-			res := must(s.RoundTrip(req))
+			res, err := s.RoundTrip(req)
+			if err != nil {
+				t.Fatal(err)
+			}
 			reply{t: t, status: res.StatusCode, body: string(must(io.ReadAll(res.Body)))}.is(413, "4 MB")
 			res.Body.Close()
 		}

@@ -60,16 +60,33 @@ func shopProgram(backend string) []estribo.Definition {
 			return "charged", found, err
 		},
 	}
-	heap := &estribo.Func[struct{}, uint64]{Name: "heap", Effect: estribo.ReadOnly, Run: func(context.Context, struct{}) (uint64, error) {
+	heap := &estribo.Func[struct{}, heapReading]{Name: "heap", Effect: estribo.ReadOnly, Timeout: time.Minute, Run: readHeap}
+	return []estribo.Definition{heap, &estribo.Agent[string]{
+		Name: "cashier", Instructions: "Charge the order.", Tools: []estribo.Tool{keyed, checked}, Limits: estribo.Limits{SameError: 20},
+	}}
+}
+
+// heapReading is the live heap. Go never frees the record of a goroutine, but keeps it for the next, so Raw
+// includes the process's peak number of goroutines. Levelled is read after a fixed, higher peak: between two
+// such readings, only what the server itself holds can differ.
+type heapReading struct{ Raw, Levelled uint64 }
+
+func readHeap(context.Context, struct{}) (heapReading, error) {
+	live := func() uint64 {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.GC() // the second empties the pools
 		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc, nil
-	}}
-	return []estribo.Definition{heap, &estribo.Agent[string]{
-		Name: "cashier", Instructions: "Charge the order.", Tools: []estribo.Tool{keyed, checked}, Limits: estribo.Limits{SameError: 20},
-	}}
+		return stats.HeapAlloc
+	}
+	raw, release := live(), make(chan struct{})
+	var parked sync.WaitGroup
+	for range 4000 {
+		parked.Go(func() { <-release })
+	}
+	close(release)
+	parked.Wait()
+	return heapReading{raw, live()}, nil
 }
 
 // trap lets some requests by, and holds the rest until their sender dies.
@@ -146,15 +163,16 @@ func TestThousandRunsSurviveThreeKills(t *testing.T) {
 	submit := func(tool string, order int) {
 		s.request("/v1/runs", fmt.Sprintf(`{"agent":"cashier","id":"order-%d","prompt":"%s %[1]d"}`, order, tool))
 	}
-	liveHeap := func() float64 {
+	liveHeap := func() (raw, levelled float64) {
 		s.client.CloseIdleConnections()
-		return s.await(s.request("/v1/runs", `{"agent":"heap","input":{}}`).Get("id").Str, "done").Get("output").Float()
+		run := s.await(s.request("/v1/runs", `{"agent":"heap","input":{}}`).Get("id").Str, "done")
+		return run.Get("output.Raw").Float(), run.Get("output.Levelled").Float()
 	}
 
 	restart(1, all, all)
 	submit("keyed", runs)
 	s.await(fmt.Sprint("order-", runs), "done")
-	idle := liveHeap()
+	idle, idleLevelled := liveHeap()
 	var submitting sync.WaitGroup
 	for first := range 20 {
 		submitting.Go(func() {
@@ -193,9 +211,11 @@ func TestThousandRunsSurviveThreeKills(t *testing.T) {
 			t.Errorf("order %d was charged %d times", order, n)
 		}
 	}
-	drained := liveHeap()
-	t.Logf("the live heap was %.2f MB idle and %.2f MB after draining: %+.0f%%", idle/1e6, drained/1e6, 100*(drained/idle-1))
-	if drained > 1.2*idle {
-		t.Error("that is more than 20% above idle")
+	drained, drainedLevelled := liveHeap()
+	held := drainedLevelled - idleLevelled
+	t.Logf("the live heap was %.2f MB idle and %.2f MB after draining (%+.0f%%); without Go's goroutine records, %+.2f MB (%+.0f%%)",
+		idle/1e6, drained/1e6, 100*(drained/idle-1), held/1e6, 100*held/idle)
+	if held > 0.2*idle {
+		t.Error("the server holds more than 20% above idle")
 	}
 }

@@ -71,9 +71,10 @@ func (s *shop) Generate(ctx context.Context, req *llm.Request) (*llm.Reply, erro
 	s.steps.Add(1)
 	script, replies := "", 0
 	for _, m := range req.Messages {
-		if m.Role == llm.RoleUser {
+		switch m.Role {
+		case llm.RoleUser:
 			script, replies = m.Text, 0
-		} else if m.Role == llm.RoleAssistant {
+		case llm.RoleAssistant:
 			replies++
 		}
 	}

@@ -101,7 +101,9 @@ func (l *Leases) Close() { l.poller.Close() }
 func (l *Leases) forget(ref journal.Ref) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.held, ref)
+	if delete(l.held, ref); len(l.held) == 0 {
+		l.held = map[journal.Ref]*lease{} // a map never gives back the memory of a burst
+	}
 }
 
 func (l *Leases) stands(c Claim) bool {
