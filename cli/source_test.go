@@ -154,7 +154,7 @@ func TestABadSourceOrFlagIsExit2(t *testing.T) {
 		"lint|other.json":                "nor is it an agent file",
 		"lint|agent.yaml":                "tols",
 		"lint|--|./no-such-server":       "no-such-server",
-		"lint|" + refusing + "?k=s3cret": "401",
+		"lint|" + refusing + "?k=s3cret": "Unauthorized",
 		"lint|" + refusing + "|--header|Bearer s3cret":      "Name: value",
 		"lint|" + refusing + "|--header|A: ${UNSET}":        "UNSET",
 		"lint|tools.json|--disable|vague-nam":               "vague-nam",

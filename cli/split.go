@@ -102,7 +102,7 @@ func writeTeam(plan *split.Plan, src *source.Source, f splitFlags) (paths []stri
 		paths = append(paths, path)
 	}
 	if err = split.WriteFiles(f.out, files, f.force); errors.Is(err, fs.ErrExist) {
-		err = engine.Invalid("%w, or pass --force", err)
+		err = engine.Invalid("%w; --force overwrites it", err)
 	}
 	return paths, invalid(err)
 }

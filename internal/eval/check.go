@@ -6,9 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/eval/cases"
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/schema"
 	"github.com/estribo-go/estribo/llm"
 )
 
@@ -30,6 +33,7 @@ func (e *evaluation) check(variants []*Variant) (notes []string, err error) {
 		if err := e.checkCase(c, variants, known); err != nil {
 			return nil, engine.Invalid("%s: line %d: %w", e.set.Path, c.Line, err)
 		}
+		notes = append(notes, oddArguments(c, known)...)
 	}
 	return notes, nil
 }
@@ -63,6 +67,28 @@ func (e *evaluation) checkCase(c *cases.Case, variants []*Variant, known []llm.T
 		}
 	}
 	return nil
+}
+
+// oddArguments points out the expected arguments that a model which follows the schema would never send, such as
+// a misspelt name or a number in quotes.
+func oddArguments(c *cases.Case, known []llm.Tool) (notes []string) {
+	for _, want := range c.Calls {
+		if want.BFCL || want.Arguments == nil {
+			continue
+		}
+		properties := jsonx.Members(schema.Top(string(toolNamed(known, want.Tool).Input)).Get("properties"))
+		for name, value := range gjson.ParseBytes(want.Arguments).ForEach {
+			declared := properties.Get(name.Str)
+			switch kind := jsonx.Members(declared).Text("type"); {
+			case properties == nil || value.Type == gjson.Null || strings.HasPrefix(name.Str, "$"):
+			case declared == "":
+				notes = append(notes, fmt.Sprintf("Line %d expects the argument %.60q, which %s does not declare.", c.Line, name.Str, want.Tool))
+			case kind != "" && !value.IsObject() && (kind == "string") != (value.Type == gjson.String):
+				notes = append(notes, fmt.Sprintf("Line %d expects %.60s for %s, whose type is %s.", c.Line, value.Raw, name.Str, kind))
+			}
+		}
+	}
+	return notes
 }
 
 func (e *evaluation) notesOn(v *Variant) (notes []string) {

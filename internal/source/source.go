@@ -80,7 +80,7 @@ func (o *Opener) openFile(ctx context.Context, path string) (*Source, error) {
 	}
 	list, err := catalog.Parse(path, data)
 	if err == nil {
-		return &Source{Name: path, Catalogs: []*catalog.Catalog{list}, Folder: "."}, nil
+		return &Source{Name: path, Catalogs: []*catalog.Catalog{list}, Folder: filepath.Dir(path)}, nil
 	}
 	// An agent file is read a second time, which a pipe does not allow.
 	info, statErr := os.Stat(path)

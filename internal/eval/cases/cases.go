@@ -158,7 +158,7 @@ func split(extension string, data []byte) (rows []row, notes []string, err error
 	if data, err = textfile.Decode(data); err != nil {
 		return nil, nil, err
 	}
-	text := strings.TrimRight(string(data), "\x1a") // the end-of-file mark of DOS
+	text := unfenced(strings.TrimRight(string(data), "\x1a")) // the end-of-file mark of DOS
 	first := firstContent(text)
 	switch {
 	case first == "":
@@ -172,6 +172,16 @@ func split(extension string, data []byte) (rows []row, notes []string, err error
 		return tableRows(text)
 	}
 	return rows, nil, err
+}
+
+// unfenced drops the Markdown fence around text that was copied from a chat, and keeps each line's number.
+func unfenced(text string) string {
+	if start := strings.Index(text, "```"); start >= 0 && strings.TrimSpace(text[:start]) == "" {
+		if _, inner, ok := strings.Cut(text[start:], "\n"); ok {
+			return text[:start] + "\n" + strings.TrimSuffix(strings.TrimRight(inner, " \n"), "```")
+		}
+	}
+	return text
 }
 
 // firstContent returns the first line that is neither blank nor a comment.

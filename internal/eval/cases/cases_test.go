@@ -55,6 +55,7 @@ func TestEveryFormatGivesTheSameCases(t *testing.T) {
 	for name, text := range map[string]string{
 		"plain.jsonl":    a + "\n" + b + "\n" + c,
 		"windows.jsonl":  "\ufeff// ours\r\n" + a + ",\r\n\r\n# two\r\n" + b + "\r\n" + c + "\r\n\x1a",
+		"chat.jsonl":     "```jsonl\n" + a + "\n" + b + "\n" + c + "\n```\n",
 		"list.json":      "[\n" + a + ",\n" + b + ",\n" + c + "]",
 		"drafted.json":   `{"cases": [` + a + "," + b + "," + c + "]}",
 		"logged.jsonl":   `{"prompt": "¿Dónde está, ya?", "expected_tool": "track", "arguments": "{\"id\": \"007\"}"}` + b + `{"input": "Hi", "tool": "none", "arguments": {}}`,
@@ -64,7 +65,7 @@ func TestEveryFormatGivesTheSameCases(t *testing.T) {
 		"documents.yaml": "---\n" + a + "\n---\n" + b + "\n---\n" + c + "\n---\n",
 		"plain.csv":      "input,tool,arguments\n\"¿Dónde está, ya?\",track,\"{\"\"id\"\": \"\"007\"\"}\"\n\"A 12\"\" pan\",search,\nHi,,\n",
 		"excel.csv":      "sep=;\r\nOur cases;;\r\n\r\n;Input ;Expected Tool;Arguments\r\n;\xbfD\xf3nde est\xe1, ya?;track;{\"id\": \"007\"}\r\n;;;\r\n;A 12\" pan; search\r\n;Hi;N/A;-\r\n",
-		"pasted.tsv":     "tool\tinput\targuments\ntrack\t¿Dónde está, ya?\t{\"id\": \"007\"}\nsearch\tA 12\" pan\ntool\tinput\targuments\n\tHi\n",
+		"pasted.tsv":     "#\ttool\tinput\targuments\n1\ttrack\t¿Dónde está, ya?\t{\"id\": \"007\"}\n2\tsearch\tA 12\" pan\n#\ttool\tinput\targuments\n3\t\tHi\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := brief(read(t, name, text)); got != want {

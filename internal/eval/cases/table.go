@@ -21,7 +21,7 @@ func tableRows(text string) (rows []row, notes []string, err error) {
 	for line := range strings.Lines(text) {
 		for _, delimiter := range ",;\t|" {
 			header, err := newCSV(line, delimiter).Read()
-			if err == nil && isHeader(header) && !isComment(line) {
+			if err == nil && isHeader(header) {
 				t := &table{header: header, above: above + 1, body: text[offset+len(line):], delimiter: delimiter}
 				err := t.read()
 				return t.rows, t.notes, err
