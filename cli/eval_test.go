@@ -109,7 +109,7 @@ func TestEvalDrawsABarAndGoesOnAfterCtrlC(t *testing.T) {
 	args := []string{"tools.json", "cases.jsonl", "--resume", "answers.jsonl", "--parallel", "1"}
 	p := o.Terminal(append(append([]string{"eval"}, args...), o.model.Flags()...)...)
 	p.Expect("[##################------] 3 of 4 tried")
-	held.await(t)
+	p.Await(held.reached)
 	p.Type("\x03")
 	p.Wait().Exits(1).Says("run the same command")
 	close(held.opened)
