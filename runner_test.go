@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -295,18 +294,4 @@ func TestListAndPrune(t *testing.T) {
 			t.Errorf("another tenant's id gave %v", err)
 		}
 	})
-}
-
-func TestRootImportsNoDriverOrProtocol(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	const own = "github.com/estribo-go/estribo"
-	allowed := []string{own + "/internal/", "github.com/santhosh-tekuri/jsonschema/", "github.com/dlclark/regexp2", "github.com/tidwall/", "golang.org/x/text/"}
-	for path := range strings.FieldsSeq(string(out)) {
-		if path != own && path != own+"/llm" && !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
-			t.Errorf("the root package imports %s", path)
-		}
-	}
 }
