@@ -136,6 +136,14 @@ func TestImportReadsFilesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 
+	// Encoding a map sorts its keys, and escapes more.
+	var parsed map[string]any
+	must(parsed, json.Unmarshal([]byte(file), &parsed))
+	sorted := must(runner.Import(t.Context(), estribo.Ref{}, bytes.NewReader(must(json.Marshal(parsed)))))
+	if err := runner.Replay(t.Context(), sorted.Ref(), "shop"); err != nil {
+		t.Errorf("with its keys sorted: %v", err)
+	}
+
 	const head = `{"format":"estribo-run","version":1,"records":`
 	for text, want := range map[string]string{
 		" \n": "it is empty", "name: shop": "not an exported run", `{"id":"run"}`: "not an exported run", file[:len(file)/2]: "cut short",

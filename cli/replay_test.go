@@ -67,6 +67,7 @@ func TestReplayExportAndImport(t *testing.T) {
 		elsewhere.Run(args...).Exits(2).Says("only data")
 	}
 	elsewhere.Run("import", "till.yaml", "--json").Exits(2).Has("error.code", "invalid").Says("not an exported run")
+	elsewhere.Run("show", "sale").Exits(0).Says("only data")
 	elsewhere.Run("export", "nothing").Exits(2).Says("no such run")
 	if len(model.Requests()) != 3 || charges.Load() != 1 {
 		t.Errorf("%d model calls and %d charges, want only the run's own", len(model.Requests()), charges.Load())

@@ -92,9 +92,14 @@ func (a *app) report(run *estribo.Run) string {
 			// The report then goes to a log, which is no place for an approval's sensitive arguments.
 			text = fmt.Sprintf("Call %s, %s of %s, is pending: %s.", p.Call, p.Tool, p.Agent, p.Kind)
 		}
-		sections = append(sections, text+"\n"+a.decidingCommands(run.ID, p))
+		if !run.Imported {
+			text += "\n" + a.decidingCommands(run.ID, p)
+		}
+		sections = append(sections, text)
 	}
 	switch {
+	case run.Imported:
+		sections = append(sections, "It is imported, so it is only data: nothing in it runs or can be decided.")
 	case run.Status == estribo.StatusFailed && run.Error != nil && run.Error.Code == estribo.CodeModel:
 		sections = append(sections, "Once the model can be reached, go on with:\n  "+a.driveHint("resume", run.ID))
 	case run.Status == estribo.StatusQueued || run.Status == estribo.StatusRunning:

@@ -42,6 +42,15 @@ func opening(records []journal.Record) int {
 	return 0
 }
 
+// StartOf returns the start that a Start or Fork record holds, and nil for any other.
+func StartOf(r journal.Record) *journal.Start {
+	if fork, ok := r.Body.(*journal.Fork); ok {
+		return fork.Start
+	}
+	start, _ := r.Body.(*journal.Start)
+	return start
+}
+
 // WithStart returns a Start or Fork record with a copy of its start edited, and any other record as it is.
 func WithStart(r journal.Record, edit func(*journal.Start)) journal.Record {
 	switch b := r.Body.(type) {

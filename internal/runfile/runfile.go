@@ -58,10 +58,11 @@ func Encode(records []journal.Record) ([]byte, error) {
 		}
 		file = append(append(file, '\n'), line...)
 	}
+	file = append(appendVerbatim(append(file, "\n],\"verbatim\":["...), masked), "\n]}\n"...)
 	if len(file) > MaxBytes || len(masked) > maxRecords {
 		return nil, fmt.Errorf("the run is over the limit for a file, which is 256 MB and %d records", maxRecords)
 	}
-	return append(file, "\n]}\n"...), nil
+	return file, nil
 }
 
 // Decode reads a file, and returns a journal that folds and whose run is only data.
@@ -76,12 +77,12 @@ func Decode(from io.Reader) ([]journal.Record, error) {
 	if data, err = textfile.Decode(data); err != nil {
 		return nil, err
 	}
-	list, err := recordList(data)
+	file, err := parse(data)
 	if err != nil {
 		return nil, err
 	}
 	var records []journal.Record
-	for _, item := range list.ForEach {
+	for _, item := range file.Get("records").ForEach {
 		if len(records) == maxRecords {
 			return nil, fmt.Errorf("it is over the limit of %d records", maxRecords)
 		}
@@ -97,10 +98,11 @@ func Decode(from io.Reader) ([]journal.Record, error) {
 	if _, err := loop.Fold(nil, records); err != nil {
 		return nil, err
 	}
+	restoreVerbatim(records, file.Get("verbatim").Array())
 	return records, nil
 }
 
-func recordList(data []byte) (gjson.Result, error) {
+func parse(data []byte) (gjson.Result, error) {
 	switch text := bytes.TrimSpace(data); {
 	case len(text) == 0:
 		return gjson.Result{}, errors.New("it is empty")
@@ -109,7 +111,7 @@ func recordList(data []byte) (gjson.Result, error) {
 	case jsonx.Deeper(string(text), maxDepth):
 		return gjson.Result{}, fmt.Errorf("it holds a value %w", jsonx.ErrTooDeep)
 	}
-	// A formatter may have indented the file. Schemas and arguments are digested as text, so that is undone.
+	// A formatter may have indented the values that records keep as text.
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, data); err != nil {
 		return gjson.Result{}, fmt.Errorf("it is not valid JSON, and may be cut short: %w", err)
@@ -123,7 +125,7 @@ func recordList(data []byte) (gjson.Result, error) {
 	case !file.Get("records").IsArray():
 		return gjson.Result{}, errors.New("it has no records")
 	}
-	return file.Get("records"), nil
+	return file, nil
 }
 
 func decodeRecord(item gjson.Result) (r journal.Record, err error) {
