@@ -9,7 +9,6 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/agentfile"
-	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/journal"
 )
 
@@ -41,11 +40,7 @@ func (a *app) replay(ctx context.Context, id, agent string) error {
 	if err != nil {
 		return err
 	}
-	run, err := runner.Get(ctx, a.ref(id))
-	if err != nil {
-		return err
-	}
-	s, err := engine.Of(runner).State(ctx, journal.Ref(run.Ref()))
+	run, s, err := a.maskedRun(ctx, runner, id)
 	if err != nil {
 		return err
 	}
@@ -64,9 +59,6 @@ func (a *app) replay(ctx context.Context, id, agent string) error {
 	divergence, parted := errors.AsType[*estribo.Divergence](err)
 	if err != nil && !parted {
 		return err
-	}
-	if run.Output != nil {
-		run.Output = []byte(s.Masked.JSON(string(run.Output)))
 	}
 	text := fmt.Sprintf("Run %s replays exactly (%s, %s).", run.ID, count(run.Steps, "step"), run.Status)
 	if parted {

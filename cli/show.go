@@ -35,17 +35,9 @@ func (a *app) show(ctx context.Context, id string, full bool) error {
 	if err != nil {
 		return err
 	}
-	run, err := runner.Get(ctx, a.ref(id))
+	run, s, err := a.maskedRun(ctx, runner, id)
 	if err != nil {
 		return err
-	}
-	// The state is read after the run, so that it knows every sensitive value in it.
-	s, err := engine.Of(runner).State(ctx, journal.Ref(run.Ref()))
-	if err != nil {
-		return err
-	}
-	if run.Output != nil {
-		run.Output = json.RawMessage(s.Masked.JSON(string(run.Output)))
 	}
 	if a.json {
 		messages, err := runner.Messages(ctx, run.Ref())
@@ -67,6 +59,23 @@ func (a *app) show(ctx context.Context, id string, full bool) error {
 	}
 	_, err = fmt.Fprintf(a.stdout, "%s\n\n%s%s\n", termtext.Text(particulars(run, s, t)), steps, termtext.Text(a.conclusion(run)))
 	return err
+}
+
+// maskedRun returns a run with its output masked, and its state.
+func (a *app) maskedRun(ctx context.Context, runner *estribo.Runner, id string) (*estribo.Run, *loop.State, error) {
+	run, err := runner.Get(ctx, a.ref(id))
+	if err != nil {
+		return nil, nil, err
+	}
+	// The state is read after the run, so that it knows every sensitive value in it.
+	s, err := engine.Of(runner).State(ctx, journal.Ref(run.Ref()))
+	if err != nil {
+		return nil, nil, err
+	}
+	if run.Output != nil {
+		run.Output = json.RawMessage(s.Masked.JSON(string(run.Output)))
+	}
+	return run, s, nil
 }
 
 // history words the events of the records that s has. Runner.Events would wait for more on a live run.
