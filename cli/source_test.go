@@ -160,6 +160,7 @@ func TestABadSourceOrFlagIsExit2(t *testing.T) {
 		"lint|tools.json|--disable|vague-nam":               "vague-nam",
 		"lint|tools.json|--sarif":                           "not both",
 		"split|tools.json|--max-tools|1":                    "2 or more",
+		"split|tools.json|--model|gpt":                      "PROVIDER/NAME",
 		"split|twice.json":                                  "two tools",
 		"eval|tools.json":                                   "SOURCE and CASES",
 		"eval|cases.jsonl":                                  "missing SOURCE",

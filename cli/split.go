@@ -12,8 +12,11 @@ import (
 
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/jsonx"
+	"github.com/estribo-go/estribo/internal/provider"
+	"github.com/estribo-go/estribo/internal/schema"
 	"github.com/estribo-go/estribo/internal/source"
 	"github.com/estribo-go/estribo/internal/split"
+	"github.com/estribo-go/estribo/llm"
 )
 
 type splitFlags struct {
@@ -40,6 +43,9 @@ func (a *app) splitCommand() *cobra.Command {
 			}
 			if f.maxTools < 2 {
 				return usage(cmd, errors.New("--max-tools must be 2 or more"))
+			}
+			if _, err := provider.New(f.model, llm.Settings{}); err != nil && f.model != "" && !strings.HasPrefix(f.model, "local/") {
+				return invalid(err)
 			}
 			return a.split(cmd.Context(), f)
 		},
@@ -83,6 +89,11 @@ func (a *app) split(ctx context.Context, f splitFlags) error {
 		return nil
 	}
 	a.stderr.note("Wrote %s, starting with %s.", count(len(paths), "agent file"), paths[0])
+	for _, tool := range tools.Tools {
+		if _, err := schema.Compile(string(tool.Input)); err != nil && len(tool.Input) > 0 {
+			a.stderr.note("They will not load until the input of %.80q is mended: %v", tool.Name, err)
+		}
+	}
 	if src.Variables != nil {
 		a.stderr.note("They hold no credential. To run them, set %s.", strings.Join(src.Variables, " and "))
 	}

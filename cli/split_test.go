@@ -26,6 +26,8 @@ func TestTheSplitOfAListServesLintAndEval(t *testing.T) {
 		Has("variants.0.results.0.trials.0.calls.0.route", `["billing"]`)
 	o.ask("run", "team/coordinator.yaml", invoiceRequest).Exits(2).Says("no implementation")
 
+	o.Write("faulty.json", `[{"name": "get_order", "inputSchema": {"type": "dict"}}]`)
+	o.Run("split", "faulty.json", "--out", "faulty").Exits(0).Says(`until the input of "get_order" is mended`)
 	o.Run("split", "tools.json", "--out", "team").Exits(2).Says("--force")
 	o.Run("split", "tools.json", "--out", "team", "--force").Exits(0)
 	o.Run("split", "team/coordinator.yaml", "--out", "team", "--force").Exits(2).Says("never overwritten")
