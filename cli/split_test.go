@@ -77,7 +77,7 @@ tools:
 
 func TestTheSplitOfAnAgentFileRunsFromAnotherFolder(t *testing.T) {
 	o := newOffice(t)
-	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, "payments for "+r.URL.Path) }))
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "payments for "+r.URL.Path) }))
 	defer shop.Close()
 	o.Shell = o.With("SHOP_NAME=Acme", "MODEL_URL="+o.model.URL, "SHOP="+shop.URL, "SHOP_KEY="+shopKey, "OFFICE="+e2e.Build(t, "cli/testdata/office"))
 	o.Write("app/clerk.yaml", flatAgent)
