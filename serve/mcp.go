@@ -33,9 +33,9 @@ const (
 type identifier func(mcp.Request) serving.Identity
 
 func (s *Server) newMCP(identify identifier) (*mcp.Server, error) {
-	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}
+	// The SDK answers for prompts and resources even where there are none, so both must be declared.
+	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}}
 	if s.hasWidgets() {
-		capabilities.Resources = &mcp.ResourceCapabilities{}
 		capabilities.AddExtension("io.modelcontextprotocol/ui", map[string]any{"mimeTypes": []string{widgetType}})
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: cmp.Or(s.cfg.Name, "estribo"), Version: cmp.Or(s.cfg.Version, "0")}, &mcp.ServerOptions{
@@ -51,7 +51,7 @@ func (s *Server) newMCP(identify identifier) (*mcp.Server, error) {
 			addWidget(server, p)
 		}
 	}
-	server.AddReceivingMiddleware(noPrompts, s.listPerCaller(identify))
+	server.AddReceivingMiddleware(s.listPerCaller(identify))
 	return server, nil
 }
 
@@ -65,16 +65,6 @@ func (s *Server) addTool(server *mcp.Server, p *engine.Program, identify identif
 		return s.callTool(ctx, p, identify(req), req)
 	})
 	return nil
-}
-
-// noPrompts refuses what the server does not declare, and the SDK would answer all the same.
-func noPrompts(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if strings.HasPrefix(method, "prompts/") {
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has no prompts"}
-		}
-		return next(ctx, method, req)
-	}
 }
 
 const identityKey = "identity"
