@@ -15,8 +15,8 @@ import (
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/ledger"
+	"github.com/estribo-go/estribo/internal/pool"
 	"github.com/estribo-go/estribo/internal/serving"
-	"github.com/estribo-go/estribo/serve/internal/pool"
 )
 
 const (

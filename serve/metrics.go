@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/estribo-go/estribo/internal/journal"
-	"github.com/estribo-go/estribo/serve/internal/pool"
+	"github.com/estribo-go/estribo/internal/pool"
 )
 
 // metrics has no label that a caller chooses, so it is bounded and tells nothing of any tenant.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/pool"
 	"github.com/estribo-go/estribo/internal/serving"
-	"github.com/estribo-go/estribo/serve/internal/pool"
 )
 
 // refusal is an error in the form that a caller may see.

@@ -14,8 +14,8 @@ import (
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/pool"
 	"github.com/estribo-go/estribo/internal/serving"
-	"github.com/estribo-go/estribo/serve/internal/pool"
 )
 
 // Server drives runs and answers requests about them. It is safe for concurrent use.
@@ -80,7 +80,7 @@ func New(ctx context.Context, runner *estribo.Runner, cfg Config) (*Server, erro
 func (s *Server) poolConfig() pool.Config {
 	cfg := pool.Config{
 		Store: s.engine.Store, Workers: cmp.Or(s.cfg.Workers, 1024), Queue: cmp.Or(s.cfg.Queue, 4096),
-		Drive: serving.Of(&s.cfg).Drive, Driven: s.driven, Logger: s.log,
+		Drive: serving.Of(&s.cfg).Drive, Hand: serving.Of(&s.cfg).Hand, Driven: s.driven, Logger: s.log,
 	}
 	if cfg.Drive == nil {
 		cfg.Drive = func(ctx context.Context, ref journal.Ref) error {

@@ -21,10 +21,12 @@ type Extensions struct {
 	// Data answers the paths under DataPrefix, which it sees in full. The caller has been authenticated:
 	// see [IdentityOf].
 	Data http.Handler
-	// Drive stands in for resuming a run in this process, and may return once it has handed the run on. It
-	// is called after the journal has a run's start or a decision, and again, with a growing delay, for as
-	// long as the run could go on but has no owner. So it must be safe to repeat.
+	// Drive stands in for resuming a run in this process.
 	Drive func(ctx context.Context, ref journal.Ref) error
+	// Hand, in place of any driving here, passes a run on to be driven from where it stands. It is called after
+	// the journal has a run's start or a decision, and again from time to time, for as long as the run could
+	// go on but has no owner. So it must be safe to repeat.
+	Hand func(ctx context.Context, run journal.Summary) error
 }
 
 // Socket gives [Of] access to the extensions of any struct that embeds it.

@@ -36,8 +36,8 @@ func (p *Pool) cause(run journal.Ref) error {
 	return p.holds[run].cause
 }
 
-// due reports whether a run should be driven with nobody asking for it.
-func due(run journal.Summary) bool {
+// Due reports whether a run should be driven with nobody asking for it.
+func Due(run journal.Summary) bool {
 	return run.Status == journal.Queued || run.Status == journal.Running ||
 		run.Status == journal.Paused && run.Wake != 0 && run.Wake <= engine.Now()
 }
@@ -49,21 +49,30 @@ func (p *Pool) drive(ref journal.Ref, force bool) {
 		p.report(ctx, "cannot read a run", ref, err)
 		return
 	}
-	if !force && !due(before) || before.Status == journal.Running && p.owned(ctx, ref) {
+	if !force && !Due(before) || before.Status == journal.Running && p.owned(ctx, ref) {
 		return
 	}
-	if holder := p.turnOf(ctx, laneOf(before)); holder != "" && holder != ref.ID && due(before) {
+	if holder := p.turnOf(ctx, laneOf(before)); holder != "" && holder != ref.ID && Due(before) {
 		return // rather than wait in a worker's place, it is swept up when the session is free
 	}
-	cause := p.shielded(ctx, ref)
-	after, err := p.Store.Summary(context.WithoutCancel(ctx), ref)
+	after, cause := p.advance(ctx, before)
+	if ctx.Err() == nil && p.settle(after, cause) {
+		p.report(ctx, "a run cannot go on for now; it is intact, and will be tried again", ref, cause)
+	}
+}
+
+// advance drives a run or hands it on, and returns it as this pool left it.
+func (p *Pool) advance(ctx context.Context, before journal.Summary) (journal.Summary, error) {
+	if p.Hand != nil {
+		return before, p.Hand(ctx, before)
+	}
+	cause := p.shielded(ctx, before.Ref())
+	after, err := p.Store.Summary(context.WithoutCancel(ctx), before.Ref())
 	if err != nil {
 		after, cause = before, errors.Join(cause, err)
 	}
 	p.Driven(before, after)
-	if ctx.Err() == nil && p.settle(after, cause) {
-		p.report(ctx, "a run cannot go on for now; it is intact, and will be tried again", ref, cause)
-	}
+	return after, cause
 }
 
 // shielded keeps one run's panic from ending all the others.
@@ -80,12 +89,15 @@ func (p *Pool) shielded(ctx context.Context, ref journal.Ref) (err error) {
 func (p *Pool) settle(run journal.Summary, cause error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if cause == nil && !due(run) {
+	if cause == nil && !Due(run) {
 		delete(p.holds, run.Ref())
 		return false
 	}
 	last := p.holds[run.Ref()]
 	delay := min(firstHold<<min(last.tries, 10), longestHold)
+	if p.Hand != nil && cause == nil {
+		delay = longestHold // it waits in another queue now
+	}
 	p.holds[run.Ref()] = hold{records: run.Records, tries: last.tries + 1, until: time.Now().Add(delay), cause: cause}
 	return cause != nil && (last.cause == nil || last.cause.Error() != cause.Error())
 }

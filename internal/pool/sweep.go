@@ -15,6 +15,8 @@ const (
 	shortestRest, longestRest = 250 * time.Millisecond, 3 * time.Second
 	restPerWork               = 20
 	pageSize                  = 500
+	// Where runs are handed on, one that changed this recently is most likely in good hands.
+	queuedGrace, runningGrace = 2 * time.Second, time.Minute
 )
 
 type candidate struct{ ref, lane journal.Ref }
@@ -84,11 +86,19 @@ func (p *Pool) sift(page []journal.Summary, held map[journal.Ref]bool) (found []
 			delete(p.holds, run.Ref())
 			hold.until = now
 		}
-		if p.tickets[run.Ref()] == nil && !hold.until.After(now) && slices.Contains(p.Agents, run.Agent) {
+		if p.tickets[run.Ref()] == nil && !hold.until.After(now) && !p.fresh(run, now) && slices.Contains(p.Agents, run.Agent) {
 			found = append(found, candidate{run.Ref(), laneOf(run)})
 		}
 	}
 	return found
+}
+
+func (p *Pool) fresh(run journal.Summary, now time.Time) bool {
+	grace := queuedGrace
+	if run.Status == journal.Running {
+		grace = runningGrace
+	}
+	return p.Hand != nil && journal.TimeOf(now).Sub(max(run.Updated, run.Wake)) < grace
 }
 
 // forget drops the holds of runs that are no longer due.

@@ -28,6 +28,8 @@ type Config struct {
 	Drive          func(context.Context, journal.Ref) error
 	// Driven sees a run as it was before and after Drive.
 	Driven func(before, after journal.Summary)
+	// Hand, if set, takes the place of Drive and Driven: it passes a run on to whoever drives it.
+	Hand   func(context.Context, journal.Summary) error
 	Logger *slog.Logger
 }
 
