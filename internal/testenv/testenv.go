@@ -3,9 +3,11 @@
 package testenv
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 )
 
@@ -38,6 +40,17 @@ func Program(tb testing.TB, name string) string {
 		Missing(tb, name+" is not on PATH")
 	}
 	return path
+}
+
+// FreePort returns a port of loopback on which nothing listens.
+func FreePort(tb testing.TB) string {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // Missing ends a test that lacks something that .ci/run provides.

@@ -4,14 +4,8 @@ package postgres
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -19,58 +13,14 @@ import (
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/journal/journaltest"
 	"github.com/estribo-go/estribo/internal/testenv"
+	"github.com/estribo-go/estribo/internal/testenv/pgtest"
 )
-
-// server is a Postgres of one test's own, which it may crash.
-type server struct {
-	t             *testing.T
-	control, data string
-	port          int
-	user          *syscall.Credential
-}
-
-func newServer(t *testing.T) *server {
-	testenv.Var(t, "ESTRIBO_TEST_POSTGRES")
-	s := &server{t: t, port: unusedAddress(t).Port}
-	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pg_ctl"); len(debian) > 0 {
-		s.control = debian[len(debian)-1]
-	} else {
-		s.control = testenv.Program(t, "pg_ctl")
-	}
-	dir := t.TempDir()
-	if os.Getuid() == 0 { // Postgres refuses to run as root
-		nobody, err := user.Lookup("nobody")
-		check(t, err)
-		uid, err := strconv.Atoi(nobody.Uid)
-		check(t, errors.Join(err, os.Chmod(filepath.Dir(dir), 0o755), os.Chown(dir, uid, uid)))
-		s.user = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
-	}
-	s.data = filepath.Join(dir, "data")
-	s.run("init", "-o", "--auth=trust --username=postgres --no-sync --no-locale")
-	s.start()
-	t.Cleanup(func() { s.run("stop", "-m", "immediate") })
-	return s
-}
-
-// start leaves fsync off: the system outlives these crashes, and recovery would flush every file first.
-func (s *server) start() {
-	s.run("start", "-l", s.data+".log", "-o",
-		fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off", s.port))
-}
-
-func (s *server) run(args ...string) {
-	s.t.Helper()
-	cmd := exec.Command(s.control, append([]string{"-D", s.data}, args...)...)
-	cmd.Dir, cmd.SysProcAttr = filepath.Dir(s.data), &syscall.SysProcAttr{Credential: s.user}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		s.t.Fatalf("pg_ctl %s: %v\n%s", args[0], err, out)
-	}
-}
 
 func TestStoreRidesOutARestartAndACrash(t *testing.T) {
 	t.Parallel()
-	s := newServer(t)
-	url := fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", s.port)
+	testenv.Var(t, "ESTRIBO_TEST_POSTGRES")
+	s := pgtest.NewServer(t)
+	url := pgtest.URLAt(s.Address)
 	worker, follower := openAt(t, url), openAt(t, url)
 	lease, err := worker.Acquire(t.Context(), journaltest.Ref("0"))
 	check(t, err)
@@ -101,8 +51,8 @@ func TestStoreRidesOutARestartAndACrash(t *testing.T) {
 	}
 	for _, mode := range []string{"fast", "immediate"} {
 		progress()
-		s.run("stop", "-m", mode)
-		s.start()
+		s.Stop(mode)
+		s.Start()
 	}
 	progress()
 	stop.Store(true)
