@@ -54,6 +54,7 @@ func (a *app) commands() []commandGroup {
 		}},
 		{"Serve", []*cobra.Command{
 			a.serveCommand(),
+			a.workerCommand(),
 		}},
 		{"Maintain", []*cobra.Command{
 			a.pruneCommand(),

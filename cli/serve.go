@@ -23,22 +23,20 @@ type serveFlags struct {
 	stdio            bool
 	config           serve.Config
 	oauth            serve.OAuth
+	temporal         temporalFlags
 }
+
+const logLevelHelp = "log at this `LEVEL` and above: debug, info, warn or error"
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "serve AGENT... [--listen ADDR | --stdio]",
+		Use:   "serve AGENT... [--listen ADDR | --stdio] [--temporal ADDR]",
 		Short: "Offer agents as MCP tools and through an HTTP API",
 		Long: "Offer agents as MCP tools, at /mcp or on standard input and output, and through an HTTP API at /v1.\n\n" +
 			"ESTRIBO_TOKEN is the bearer token that callers need, and ESTRIBO_OPERATOR_TOKEN an operator's.\n" +
 			"ESTRIBO_SECRET signs what MCP clients are asked; replicas must share it.\n" +
 			"With neither a token nor OAuth, the server listens only on loopback.",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 && len(a.definitions) == 0 && a.own.Definitions == nil {
-				return errors.New("missing AGENT")
-			}
-			return nil
-		},
+		Args: a.needAgents,
 	}
 	if len(a.definitions) > 0 {
 		cmd.Long += "\nWith no AGENT, it serves all of this program's: " + strings.Join(a.ownNames(), ", ") + "."
@@ -55,6 +53,13 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) needAgents(_ *cobra.Command, args []string) error {
+	if len(args) == 0 && len(a.definitions) == 0 && a.own.Definitions == nil {
+		return errors.New("missing AGENT")
+	}
+	return nil
+}
+
 func (f *serveFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "listen at `ADDR`; port 0 takes a free one")
@@ -66,7 +71,8 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&f.config.Workers, "workers", 1024, "drive at most `N` runs at once")
 	flags.IntVar(&f.config.Queue, "queue", 4096, "let at most `N` more wait; then answer 429")
 	flags.DurationVar(&f.config.Drain, "drain", 10*time.Second, "let runs go on for this `TIME` after a signal to stop")
-	flags.StringVar(&f.logLevel, "log-level", "info", "log at this `LEVEL` and above: debug, info, warn or error")
+	flags.StringVar(&f.logLevel, "log-level", "info", logLevelHelp)
+	f.temporal.add(cmd, "hand runs to the workers on Temporal at `ADDR`, and drive none here")
 	flags.StringVar(&f.oauth.Issuer, "oauth-issuer", "", "accept the JWT access tokens of the authorization server at this `URL`")
 	flags.StringVar(&f.oauth.Resource, "oauth-resource", "", "the public `URL` of this server's /mcp")
 	flags.StringVar(&f.oauth.Audience, "oauth-audience", "", "the `AUDIENCE` that tokens must name (default the resource)")
@@ -84,7 +90,6 @@ func (a *app) readServeFlags(cmd *cobra.Command, f *serveFlags) error {
 			f.config.OAuth = &f.oauth
 		}
 	}
-	var level slog.Level
 	switch {
 	case f.stdio && (cmd.Flags().Changed("listen") || f.config.OAuth != nil):
 		return usage(cmd, errors.New("--stdio serves one local client, so it goes with neither --listen nor OAuth"))
@@ -92,16 +97,29 @@ func (a *app) readServeFlags(cmd *cobra.Command, f *serveFlags) error {
 		return usage(cmd, errors.New("OAuth needs both --oauth-issuer and --oauth-resource"))
 	case f.config.Workers < 1 || f.config.Queue < 1 || f.config.Drain < 0:
 		return usage(cmd, errors.New("--workers and --queue must be at least 1, and --drain cannot be negative"))
-	case level.UnmarshalText([]byte(f.logLevel)) != nil:
-		return usage(cmd, fmt.Errorf("--log-level must be debug, info, warn or error, not %.40q", f.logLevel))
 	}
-	if a.logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})); a.json {
-		a.logger = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	if err := a.logAt(cmd, f.logLevel); err != nil {
+		return err
+	}
+	if err := f.temporal.read(cmd); err != nil {
+		return err
 	}
 	f.config.Drain = max(f.config.Drain, time.Nanosecond) // zero would mean the default
 	f.config.Name, f.config.Version, f.config.Tenant = cmd.Root().Name(), version(), a.tenant
 	f.config.Token, f.config.OperatorToken = strings.TrimSpace(os.Getenv("ESTRIBO_TOKEN")), strings.TrimSpace(os.Getenv("ESTRIBO_OPERATOR_TOKEN"))
 	return refuseEmpty(cmd, append(oauthFlags, "listen")...)
+}
+
+// logAt sets up the log of a command that runs until it is stopped.
+func (a *app) logAt(cmd *cobra.Command, name string) error {
+	var level slog.Level
+	if level.UnmarshalText([]byte(name)) != nil {
+		return usage(cmd, fmt.Errorf("--log-level must be debug, info, warn or error, not %.40q", name))
+	}
+	if a.logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})); a.json {
+		a.logger = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	}
+	return nil
 }
 
 func (a *app) serve(ctx context.Context, f *serveFlags, agents []string) error {
@@ -118,12 +136,17 @@ func (a *app) serve(ctx context.Context, f *serveFlags, agents []string) error {
 		return err
 	}
 	f.config.Secret = a.signingSecret()
+	if err := a.dispatch(ctx, f); err != nil {
+		return err
+	}
 	server, err := serve.New(ctx, runner, f.config)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	go a.warm(ctx, runner)
+	if f.temporal.config.Address == "" {
+		go a.warm(ctx, runner)
+	}
 	if f.stdio {
 		return server.ServeStdio(ctx, a.stdin, a.stdout)
 	}
@@ -131,6 +154,18 @@ func (a *app) serve(ctx context.Context, f *serveFlags, agents []string) error {
 		return err
 	}
 	return server.Serve(ctx, listener)
+}
+
+// dispatch has the server hand its runs to Temporal, if the flags ask for that.
+func (a *app) dispatch(ctx context.Context, f *serveFlags) error {
+	if f.temporal.config.Address == "" {
+		return nil
+	}
+	cluster, err := a.cluster(&f.temporal)
+	if err != nil {
+		return err
+	}
+	return cluster.Dispatch(ctx, &f.config)
 }
 
 // listen refuses before it binds, so that an open server is never reachable even for a moment.
