@@ -21,7 +21,10 @@ const maxProblems = 8
 // explain lists the causes of a failure in a fixed order, since the validator ranges over maps and the
 // same mistake must always read the same.
 func explain(err *jsonschema.ValidationError, value string) []string {
-	problems := causes(err, jsonx.Decode(value))
+	return firstOf(causes(err, jsonx.Decode(value)))
+}
+
+func firstOf(problems []string) []string {
 	slices.Sort(problems)
 	problems = slices.Compact(problems)
 	if more := len(problems) - maxProblems; more > 0 {

@@ -62,9 +62,10 @@ func compile(text string, draft *jsonschema.Draft) (*jsonschema.Schema, error) {
 
 // Problems returns what is wrong with a value, each naming its field. The value must be valid JSON.
 func (s *Schema) Problems(value string) []string {
-	err := s.compiled.Validate(jsonx.Decode(value))
+	decoded := jsonx.Decode(value)
+	err := s.compiled.Validate(decoded)
 	if err == nil {
-		return nil
+		return lookalikes(s.compiled, decoded)
 	}
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		return explain(invalid, value)
