@@ -34,7 +34,9 @@ func rewrite(text string, sorted bool) (string, error) {
 	if err := Check(text); err != nil {
 		return "", err
 	}
-	out, err := appendValue(make([]byte, 0, len(text)), gjson.Parse(text), sorted)
+	// Escapes can treble a text. Only exponents do more, and a reply full of them could fill the memory.
+	w := rewriter{sorted: sorted, limit: 3*len(text) + 1<<20}
+	out, err := w.appendValue(make([]byte, 0, len(text)), gjson.Parse(text))
 	return string(out), err
 }
 
@@ -79,15 +81,22 @@ func Deeper(text string, limit int) bool {
 	return false
 }
 
-func appendValue(out []byte, v gjson.Result, sorted bool) ([]byte, error) {
+type rewriter struct {
+	sorted bool
+	limit  int
+}
+
+func (w rewriter) appendValue(out []byte, v gjson.Result) ([]byte, error) {
 	switch {
+	case len(out) > w.limit:
+		return nil, errors.New("its numbers are too long when written out")
 	case v.Type == gjson.String:
 		return AppendString(out, v.Str), nil
 	case v.Type == gjson.Number:
 		number, err := Number(v.Raw)
 		return append(out, number...), err
 	case v.IsObject():
-		return appendObject(out, v, sorted)
+		return w.appendObject(out, v)
 	case v.IsArray():
 		var err error
 		out = append(out, '[')
@@ -96,7 +105,7 @@ func appendValue(out []byte, v gjson.Result, sorted bool) ([]byte, error) {
 			if len(out) > first {
 				out = append(out, ',')
 			}
-			if out, err = appendValue(out, item, sorted); err != nil {
+			if out, err = w.appendValue(out, item); err != nil {
 				return nil, err
 			}
 		}
@@ -105,10 +114,10 @@ func appendValue(out []byte, v gjson.Result, sorted bool) ([]byte, error) {
 	return append(out, v.Raw...), nil
 }
 
-func appendObject(out []byte, v gjson.Result, sorted bool) ([]byte, error) {
+func (w rewriter) appendObject(out []byte, v gjson.Result) ([]byte, error) {
 	members := Members(v.Raw)
 	byName := members
-	if !sorted {
+	if !w.sorted {
 		byName = slices.Clone(members)
 	}
 	slices.SortFunc(byName, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
@@ -122,7 +131,7 @@ func appendObject(out []byte, v gjson.Result, sorted bool) ([]byte, error) {
 			out = append(out, ',')
 		}
 		out = append(AppendString(out, m.Name), ':')
-		if out, err = appendValue(out, gjson.Parse(m.Value), sorted); err != nil {
+		if out, err = w.appendValue(out, gjson.Parse(m.Value)); err != nil {
 			return nil, err
 		}
 	}
