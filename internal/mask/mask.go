@@ -23,23 +23,48 @@ var Token = regexp.MustCompile(`\[masked-\d+\]`)
 type Set struct {
 	values []string
 	tokens map[string]string
-	// byFirst finds values by their first character, in lower case.
-	byFirst map[rune][]string
+	index  node
 }
 
 // Add makes a value sensitive.
 func (s *Set) Add(value string) {
-	first, ok := firstOf(value)
-	if !ok || strings.TrimSpace(value) == "" || value == "true" || value == "false" || value == "null" ||
+	if strings.Trim(value, `\`) == "" || strings.TrimSpace(value) == "" || value == "true" || value == "false" || value == "null" ||
 		s.tokens[value] != "" || strings.HasPrefix(value, tokenPrefix) && Token.FindString(value) == value {
 		return
 	}
 	if s.tokens == nil {
-		s.tokens, s.byFirst = map[string]string{}, map[rune][]string{}
+		s.tokens = map[string]string{}
 	}
 	s.values = append(s.values, value)
 	s.tokens[value] = tokenPrefix + strconv.Itoa(len(s.values)) + "]"
-	s.byFirst[first] = append(s.byFirst[first], value)
+	s.index.branch(entry{len(s.values) - 1, keyOf(value)})
+}
+
+// Learn adds the values at some paths of a JSON value. It takes what it can from broken JSON too: a refused
+// call's card number is no less sensitive.
+func (s *Set) Learn(paths []string, value string) {
+	for _, text := range paths {
+		if path, err := jsonx.ParsePath(text); err == nil && !jsonx.TooDeep(value) {
+			for _, leaf := range path.Select(value) {
+				s.Add(leaf.Text)
+			}
+		}
+	}
+}
+
+// Snapshot is the values that a set had at some time. It may be read while the set grows.
+type Snapshot []string
+
+// Snapshot costs nothing until it is used.
+func (s *Set) Snapshot() Snapshot { return s.values }
+
+// Text is [Set.Text].
+func (values Snapshot) Text(text string) string {
+	var s Set
+	for _, value := range values {
+		s.Add(value)
+	}
+	return s.Text(text)
 }
 
 // Values returns the sensitive values, in the order of their tokens.

@@ -3,6 +3,7 @@ package mask
 import (
 	"html"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -24,14 +25,10 @@ const (
 // cutHere matches the marks with which the runtime shortens text, which it may do within an escape.
 var cutHere = regexp.MustCompile(`^(\\*(u[[:xdigit:]]{0,3})?|%[[:xdigit:]]?|&#?\w{0,6})(…|\n\[Cut)`)
 
-func firstOf(value string) (rune, bool) {
-	r, size := utf8.DecodeRuneInString(strings.TrimLeft(value, `\`))
-	return unicode.ToLower(r), size > 0
-}
-
 // prose works in one pass, so that a token is never itself rewritten.
 func (s *Set) prose(text string) string {
 	var out strings.Builder
+	var candidates []int
 	copied, wordStart := 0, -1
 	for i := 0; i < len(text); {
 		if strings.HasPrefix(text[i:], tokenPrefix) {
@@ -40,17 +37,14 @@ func (s *Set) prose(text string) string {
 				continue
 			}
 		}
-		plain, size := utf8.DecodeRuneInString(text[i:])
+		_, size := utf8.DecodeRuneInString(text[i:])
 		escaped, escapeSize := unescape(text[i:])
 		alone := i == wordStart || !wordAt(text, i-1)
-		value, n := longest(s.byFirst[unicode.ToLower(plain)], text[i:], alone)
-		if escapeSize > 0 {
-			if other, m := longest(s.byFirst[unicode.ToLower(escaped)], text[i:], alone); m > n {
-				value, n = other, m
-			}
-			if !isWord(escaped) {
-				wordStart = i + escapeSize
-			}
+		candidates = s.index.follow(candidates[:0], text[i:], false)
+		slices.Sort(candidates)
+		value, n := s.longest(candidates, text[i:], alone)
+		if escapeSize > 0 && !isWord(escaped) {
+			wordStart = i + escapeSize
 		}
 		if n == 0 {
 			i += size
@@ -68,8 +62,9 @@ func (s *Set) prose(text string) string {
 }
 
 // longest returns the value that covers most of the start of text. alone says that no word runs into it.
-func longest(values []string, text string, alone bool) (found string, size int) {
-	for _, value := range values {
+func (s *Set) longest(candidates []int, text string, alone bool) (found string, size int) {
+	for _, i := range candidates {
+		value := s.values[i]
 		n, exact := len(value), strings.HasPrefix(text, value)
 		if !exact {
 			n = spelt(value, text)
