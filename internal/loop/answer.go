@@ -136,11 +136,7 @@ func answerOf(c *Call) (string, *journal.Mistake) {
 
 // finishWithTool takes a final tool's result as the output.
 func (s *State) finishWithTool(t *Thread, m *Move) {
-	output, err := jsonx.Normal(t.final.Result.Text)
-	if err != nil {
-		output = jsonx.Quote(t.final.Result.Text)
-	}
-	refusal := s.finish(t, output, m)
+	refusal := s.finish(t, s.outputOf(t.Agent, t.final.Result.Text), m)
 	switch {
 	case refusal == nil:
 	case t.Agent.Direct:
@@ -148,6 +144,22 @@ func (s *State) finishWithTool(t *Thread, m *Move) {
 	default:
 		m.decide(t, mistake(refusal.Rule, "The result of %s cannot end the task. %s", t.final.Tool.Name, refusal.Text))
 	}
+}
+
+// outputOf reads a final tool's result as JSON where it can. But text may only look like a number, as the order
+// code 12e3 and the price 1.50 do, and must then stay as it is written.
+func (s *State) outputOf(a *journal.Agent, result string) string {
+	output, err := jsonx.Normal(result)
+	switch {
+	case err != nil:
+	case gjson.Parse(output).Type != gjson.Number:
+		return output
+	case a.Output == nil && output == strings.TrimSpace(result):
+		return output
+	case a.Output != nil && (s.plan.problems(a.Output, output) == nil || s.plan.problems(a.Output, jsonx.Quote(result)) != nil):
+		return output
+	}
+	return jsonx.Quote(result)
 }
 
 // finish ends a thread with an output, or asks its guardrails first, or returns why the output will not do.
