@@ -94,7 +94,7 @@ func (s *State) narrow(input json.RawMessage, grounded []journal.Grounded, wrapp
 // candidates prefers the values of fields that are named as the grounded one is, so that a field id is
 // offered ids and not titles.
 func (s *State) candidates(g journal.Grounded, path jsonx.Path) []string {
-	sources := s.sources(g)
+	sources := slices.DeleteFunc(s.sources(g), func(group *factGroup) bool { return len(group.Values) == 0 })
 	if g.Field == "" {
 		name := lastName(path.Field())
 		for _, related := range []func(field string) bool{

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/ledger"
@@ -51,19 +53,24 @@ func (s *State) facts() []*factGroup {
 
 func (e *evidence) addAll(all []journal.Facts) {
 	for _, facts := range all {
+		e.group(facts.Tool, facts.Field)
 		for _, value := range facts.Values {
 			e.add(facts.Tool, facts.Field, value)
 		}
 	}
 }
 
-func (e *evidence) add(tool, field, value string) {
+func (e *evidence) group(tool, field string) *factGroup {
 	g := e.byPlace[[2]string{tool, field}]
 	if g == nil {
 		g = &factGroup{journal.Facts{Tool: tool, Field: field}, map[string]bool{}}
 		e.groups, e.byPlace[[2]string{tool, field}] = append(e.groups, g), g
 	}
-	if !g.has[value] {
+	return g
+}
+
+func (e *evidence) add(tool, field, value string) {
+	if g := e.group(tool, field); !g.has[value] {
 		g.has[value], g.Values = true, append(g.Values, value)
 	}
 }
@@ -72,20 +79,22 @@ func (s *State) index(c *Call) {
 	text := c.Result.Text
 	switch c.Tool.Kind {
 	case journal.KindFunc:
-		echoed := map[string]bool{}
-		jsonx.Fields(c.Arguments, func(leaf jsonx.Leaf) { echoed[leaf.Text] = true })
-		if jsonx.Check(text) != nil {
-			text = jsonx.Quote(strings.TrimSpace(text))
-		}
-		jsonx.Fields(text, func(leaf jsonx.Leaf) {
-			if !echoed[leaf.Text] {
+		echoed := echoes(c.Arguments)
+		jsonx.Fields(asValue(text), func(leaf jsonx.Leaf) {
+			if echoed[leaf.Text] {
+				// The field is there all the same, so a deeper one of its name must not stand in for it.
+				s.evidence.group(c.Tool.Name, leaf.At)
+			} else {
 				s.evidence.add(c.Tool.Name, leaf.At, factOf(leaf.Text))
 			}
 		})
 	case journal.KindSubagent:
 		// Only what the subagent itself had to ground is more than its words.
-		if c.Child == nil || jsonx.TooDeep(text) {
+		if c.Child == nil {
 			return
+		}
+		if text = asValue(text); c.Child.End != nil && c.Result.Rule != RuleReplaced {
+			text = string(c.Child.End.Output)
 		}
 		for _, g := range c.Child.Agent.Grounded {
 			path, _ := jsonx.ParsePath(g.Path) // checked when the definition was built
@@ -94,6 +103,27 @@ func (s *State) index(c *Call) {
 			}
 		}
 	}
+}
+
+// asValue returns a result as JSON: other text is one string.
+func asValue(text string) string {
+	if jsonx.Check(text) != nil {
+		return jsonx.Quote(strings.TrimSpace(text))
+	}
+	return text
+}
+
+// echoes returns the values that a tool gives by handing back its arguments, or any one of them. A string
+// that comes back by itself is trimmed, or read as the JSON that it spells.
+func echoes(arguments string) map[string]bool {
+	echoed := map[string]bool{}
+	add := func(leaf jsonx.Leaf) { echoed[leaf.Text], echoed[strings.TrimSpace(leaf.Text)] = true, true }
+	jsonx.Fields(arguments, func(leaf jsonx.Leaf) {
+		if add(leaf); !jsonx.TooDeep(leaf.Text) && gjson.Valid(leaf.Text) {
+			jsonx.Fields(leaf.Text, add)
+		}
+	})
+	return echoed
 }
 
 // sources returns the facts that a grounded path may draw on. A field that a tool's results lack at their
