@@ -50,7 +50,7 @@ func CallFrom(ctx context.Context) *Call {
 func withCall(ctx context.Context, c *engine.Call) (context.Context, *Call) {
 	call := &Call{
 		ID: c.ID, Run: Ref{Tenant: c.Start.Tenant, ID: c.Start.ID}, Session: c.Start.Session, Agent: c.Agent, Tool: c.Tool,
-		IdempotencyKey: c.WireKey, Caller: Caller(c.Start.Caller), DryRun: c.Start.DryRun,
+		IdempotencyKey: c.WireKey, Caller: Caller(c.Start.Caller).clone(), DryRun: c.Start.DryRun,
 		Prompt: c.Start.Prompt, Data: list(c.Start.Input),
 		Question: (*Question)(c.Question), Answer: c.Answer, state: &callState{before: c.State},
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/estribo-go/estribo/internal/engine"
@@ -129,10 +130,15 @@ type Caller struct {
 	Claims  map[string]string
 }
 
+// clone keeps a run's identity apart from what its caller and its tools hold.
+func (c Caller) clone() Caller {
+	return Caller{Subject: c.Subject, Scopes: list(c.Scopes), Claims: maps.Clone(c.Claims)}
+}
+
 func (in Input) start() journal.Start {
 	return journal.Start{
 		ID: in.ID, Tenant: in.Tenant, Prompt: in.Prompt, Input: in.Data, Media: list(in.Media),
-		Session: in.Session, DryRun: in.DryRun, Caller: journal.Caller(in.Caller),
+		Session: in.Session, DryRun: in.DryRun, Caller: journal.Caller(in.Caller.clone()),
 	}
 }
 

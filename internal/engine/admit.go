@@ -16,6 +16,7 @@ import (
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/loop"
+	"github.com/estribo-go/estribo/internal/mask"
 	"github.com/estribo-go/estribo/llm"
 )
 
@@ -87,7 +88,9 @@ func admitInput(plan *loop.Plan, start *journal.Start) error {
 		return err
 	}
 	if problems := compiled.Problems(input); problems != nil {
-		return Invalid("the input does not fit the schema of %s: %s", root.Name, strings.Join(problems, "; "))
+		var secrets mask.Set
+		secrets.Learn(root.Sensitive, input)
+		return Invalid("the input does not fit the schema of %s: %s", root.Name, secrets.Text(strings.Join(problems, "; ")))
 	}
 	if start.Input = json.RawMessage(input); root.Input == nil {
 		start.Prompt, start.Input = gjson.Get(input, "prompt").Str, nil

@@ -21,7 +21,8 @@ type driver struct {
 	lease   journal.Lease
 
 	move      loop.Move
-	workers   []*worker
+	workers   map[loop.Action]*worker
+	round     int // counts the dispatches
 	done      chan completion
 	crew      crew
 	memos     map[int]*memo
@@ -31,6 +32,8 @@ type driver struct {
 type worker struct {
 	action loop.Action
 	stop   context.CancelFunc
+	// round is the latest in which the action was due.
+	round int
 }
 
 // completion is an action's result: a change for the ledger, or a record, or neither if it was stopped.
@@ -48,7 +51,7 @@ type memo struct {
 func newDriver(e *Engine, p *Program, lease journal.Lease, s *loop.State) *driver {
 	return &driver{
 		writer: writer{e: e, s: s}, program: p, lease: lease,
-		done: make(chan completion), crew: newCrew(), memos: map[int]*memo{},
+		done: make(chan completion), crew: newCrew(), memos: map[int]*memo{}, workers: map[loop.Action]*worker{},
 	}
 }
 
@@ -135,15 +138,9 @@ func (d *driver) drive(ctx context.Context) (s *loop.State, err error) {
 
 // dispatch stops the workers whose actions are no longer due, and starts one for each action that lacks it.
 func (d *driver) dispatch(ctx context.Context) {
-	d.workers = slices.DeleteFunc(d.workers, func(w *worker) bool {
-		stale := !slices.Contains(d.move.Actions, w.action)
-		if stale {
-			w.stop()
-		}
-		return stale
-	})
+	d.stopStale()
 	for _, a := range d.move.Actions {
-		if slices.ContainsFunc(d.workers, func(w *worker) bool { return w.action == a }) {
+		if d.workers[a] != nil {
 			continue
 		}
 		parent := ctx
@@ -154,8 +151,8 @@ func (d *driver) dispatch(ctx context.Context) {
 			parent = d.watch.Act(parent, d.s, a)
 		}
 		workerCtx, stop := context.WithCancel(parent)
-		w, perform := &worker{a, stop}, d.job(a)
-		d.workers = append(d.workers, w)
+		w, perform := &worker{action: a, stop: stop}, d.job(a)
+		d.workers[a] = w
 		d.crew.start(func() {
 			c := perform(workerCtx)
 			c.worker = w
@@ -164,6 +161,21 @@ func (d *driver) dispatch(ctx context.Context) {
 			case <-d.crew.dismissed:
 			}
 		})
+	}
+}
+
+func (d *driver) stopStale() {
+	d.round++
+	for _, a := range d.move.Actions {
+		if w := d.workers[a]; w != nil {
+			w.round = d.round
+		}
+	}
+	for a, w := range d.workers {
+		if w.round != d.round {
+			w.stop()
+			delete(d.workers, a)
+		}
 	}
 }
 
@@ -193,13 +205,12 @@ func (d *driver) await(ctx context.Context, timer *time.Timer, sending bool) err
 }
 
 func (d *driver) complete(ctx context.Context, c completion) error {
-	i := slices.Index(d.workers, c.worker)
-	if i < 0 {
+	a := c.worker.action
+	if d.workers[a] != c.worker {
 		return nil
 	}
-	d.workers = slices.Delete(d.workers, i, i+1)
+	delete(d.workers, a)
 	c.worker.stop()
-	a := c.worker.action
 	switch {
 	case c.record != nil:
 		return d.add(a.Thread.ID, c.record(d.s))

@@ -48,10 +48,11 @@ func (d *driver) call(t *loop.Thread, c *loop.Call) *Call {
 func (d *driver) guard(a loop.Action, on journal.GuardTarget) job {
 	guard, call := d.program.Agents[a.Thread.Agent.Name].Guard, d.call(a.Thread, a.Call)
 	call.Arguments = a.Value
+	secrets := d.s.Masked.Snapshot()
 	return func(ctx context.Context) completion {
 		verdict := &journal.Guard{On: on, Call: call.ID}
 		if err := shield(func() { verdict.Feedback, verdict.Failure = guard(ctx, on, call) }); err != nil {
-			d.e.Logger.ErrorContext(ctx, "a guardrail panicked", "run", call.Start.ID, "agent", call.Agent, "error", err)
+			d.e.Logger.ErrorContext(ctx, "a guardrail panicked", "run", call.Start.ID, "agent", call.Agent, "error", secrets.Text(err.Error()))
 			verdict.Failure = fmt.Sprintf("the %s guardrail panicked; see the log", on)
 		}
 		if ctx.Err() != nil {

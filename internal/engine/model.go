@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/jsonx"
@@ -31,19 +30,19 @@ func (d *driver) generate(t *loop.Thread) job {
 		req.Output = nil
 	}
 	// A piece of a sensitive value cannot be recognised, so such a run streams no text.
-	if !d.s.HasSensitive() {
+	if !d.s.HasSensitive() && len(d.s.Masked.Values()) == 0 {
 		delta := Delta{Run: RefOf(d.s.Start), After: d.s.Records, Thread: t.ID, Depth: t.Depth(), Agent: t.Agent.Name, Step: t.Step}
 		req.OnText = func(text string) {
 			delta.Text = text
 			d.e.stream(delta)
 		}
 	}
-	step, run := t.Step, d.s.Start.ID
+	step, run, secrets := t.Step, d.s.Start.ID, d.s.Masked.Snapshot()
 	return func(ctx context.Context) completion {
 		var reply *llm.Reply
 		var err error
 		if panicked := shield(func() { reply, err = agent.Model.Generate(ctx, &req) }); panicked != nil {
-			d.e.Logger.ErrorContext(ctx, "a model panicked", "run", run, "error", panicked)
+			d.e.Logger.ErrorContext(ctx, "a model panicked", "run", run, "error", secrets.Text(panicked.Error()))
 			err = errors.New("the model's code panicked; see the log")
 		}
 		if err == nil {
@@ -76,7 +75,7 @@ func checkReply(reply *llm.Reply) error {
 	}
 	size := len(reply.Message.Text)
 	for _, c := range reply.Message.Calls {
-		size += len(c.Arguments)
+		size += len(c.ID) + len(c.Name) + len(c.Arguments)
 	}
 	if size > MaxResultBytes {
 		return errors.New("the model's reply is over the limit of 32 MB")
@@ -92,11 +91,16 @@ func tidy(reply llm.Reply, step int) llm.Reply {
 	m := reply.Message
 	reply.Detail = jsonx.ValidText(reply.Detail)
 	reply.Message = llm.Message{Role: llm.RoleAssistant, Text: jsonx.ValidText(m.Text), Native: m.Native}
+	taken := map[string]bool{}
 	for i, c := range m.Calls {
 		c = llm.Call{ID: jsonx.ValidText(c.ID), Name: jsonx.ValidText(c.Name), Arguments: jsonx.ValidText(c.Arguments)}
-		if c.ID == "" || i < 1000 && slices.ContainsFunc(reply.Message.Calls, func(other llm.Call) bool { return other.ID == c.ID }) {
+		if c.ID == "" || taken[c.ID] {
 			c.ID = fmt.Sprintf("call_%d_%d", step, i+1)
 		}
+		for taken[c.ID] {
+			c.ID += "_"
+		}
+		taken[c.ID] = true
 		reply.Message.Calls = append(reply.Message.Calls, c)
 	}
 	return reply

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/ledger"
 	"github.com/estribo-go/estribo/internal/loop"
-	"github.com/estribo-go/estribo/internal/mask"
 )
 
 func (d *driver) tool(c *loop.Call) *Tool {
@@ -28,19 +26,15 @@ func (d *driver) tool(c *loop.Call) *Tool {
 
 // invoker returns a function that calls a tool until a deadline, and logs its failure.
 func (d *driver) invoker(c *loop.Call, run func(context.Context, *Call) Outcome, call *Call) func(context.Context, time.Time) Outcome {
-	timeout, secrets := c.Tool.Timeout, slices.Clone(d.s.Masked.Values())
+	timeout, secrets := c.Tool.Timeout, d.s.Masked.Snapshot()
 	return func(ctx context.Context, deadline time.Time) Outcome {
 		limited, stop := context.WithDeadline(ctx, deadline)
 		defer stop()
 		outcome := d.crew.bounded(limited, timeout, run, call)
 		outcome.Text, outcome.Feedback = jsonx.ValidText(outcome.Text), jsonx.ValidText(outcome.Feedback)
 		if outcome.Err != nil && ctx.Err() == nil {
-			var masked mask.Set
-			for _, secret := range secrets {
-				masked.Add(secret)
-			}
 			d.e.Logger.WarnContext(ctx, "a tool failed",
-				"run", call.Start.ID, "call", call.ID, "tool", call.Tool, "error", masked.Text(outcome.Err.Error()))
+				"run", call.Start.ID, "call", call.ID, "tool", call.Tool, "error", secrets.Text(outcome.Err.Error()))
 		}
 		return outcome
 	}

@@ -15,7 +15,9 @@ type Session struct {
 // Memory is what one run of a session leaves for the next.
 type Memory struct {
 	// Last is the run that wrote it.
-	Last     string        `json:"last,omitempty"`
+	Last string `json:"last,omitempty"`
+	// Late says that Last was resumed after other runs, so that Messages holds turns that it never saw.
+	Late     bool          `json:"late,omitempty"`
 	Messages []llm.Message `json:"messages,omitempty"`
 	// Calls counts the calls so far, so that a call id in Messages is never given out again.
 	Calls int   `json:"calls,omitempty"`

@@ -11,7 +11,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/estribo-go/estribo/internal/journal"
-	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/llm"
 )
 
@@ -152,8 +151,8 @@ func (s *State) applyReply(t *Thread, b *journal.Reply) error {
 		spent.Usage = spent.Usage.Add(b.Usage)
 		spent.CostUSD += b.CostUSD
 	})
-	t.phase, t.reply, t.open, t.outputGuard, t.overflows = phaseReplied, b, nil, nil, 0
-	s.learnReply(t.Agent, &b.Message)
+	t.phase, t.reply, t.open, t.settled, t.outputGuard, t.overflows = phaseReplied, b, nil, 0, nil, 0
+	s.learnReply(t, &b.Message)
 	// Nothing of any other reply runs, or stays in the conversation.
 	if b.Stop != llm.StopDone && b.Stop != llm.StopPaused {
 		return nil
@@ -221,7 +220,7 @@ func (s *State) applyCheck(t *Thread, b *journal.Check) error {
 		return errOutOfPlace
 	}
 	t.phase = phaseCalling
-	t.charge(func(spent *Spent) { spent.ToolCalls += countCalls(t.open) })
+	t.charge(func(spent *Spent) { spent.ToolCalls += chargedCalls(t.open) })
 	t.firstMet = t.firstMet || t.Agent.FirstChoice == llm.Auto
 	for i, c := range t.open {
 		verdict := b.Calls[i]
@@ -249,7 +248,7 @@ func (s *State) applyCheck(t *Thread, b *journal.Check) error {
 }
 
 func (s *State) applyMistake(t *Thread, b *journal.Mistake) error {
-	if slices.ContainsFunc(t.open, func(c *Call) bool { return c.Result == nil }) {
+	if !t.allSettled() {
 		return errOutOfPlace
 	}
 	s.say(t, llm.Message{Role: llm.RoleUser, Text: b.Text})
@@ -278,8 +277,10 @@ func (s *State) applyResult(c *Call, b *journal.Result) {
 	c.Result, c.Ask = b, nil
 	s.setValues(b.State)
 	t.countResult(c)
-	if c.Tool != nil {
+	if c.Tool != nil && b.IsError {
 		s.learn(c.Tool.Sensitive, b.Text)
+	} else if c.Tool != nil {
+		s.learnText(c.Tool.Sensitive, b.Text)
 	}
 	if b.Rule == RuleSimulated {
 		s.noteEffect(c, EffectSimulated, b.Text)
@@ -291,13 +292,20 @@ func (s *State) applyResult(c *Call, b *journal.Result) {
 			t.handoff = c.Tool.Agent
 		}
 	}
-	if !slices.ContainsFunc(t.open, func(c *Call) bool { return c.Result == nil }) {
+	if t.allSettled() {
 		s.sayResults(t)
 		if i := slices.IndexFunc(t.open, func(c *Call) bool { return !c.Result.IsError && c.Tool.Final }); i >= 0 {
 			t.final = t.open[i]
 		}
 		t.phase = phaseReady
 	}
+}
+
+func (t *Thread) allSettled() bool {
+	for t.settled < len(t.open) && t.open[t.settled].Result != nil {
+		t.settled++
+	}
+	return t.settled == len(t.open)
 }
 
 func (s *State) setValues(changed journal.State) {
@@ -350,6 +358,7 @@ func (s *State) applyHandoff(t *Thread, b *journal.Handoff) error {
 	if agent == nil || t.phase != phaseReady {
 		return errOutOfPlace
 	}
+	t.handedOn = t.sensitive()
 	t.Agent, t.handoff, t.firstMet, t.inputPassed, t.turns, t.fits = agent, "", false, false, 0, 0
 	t.Messages = append(t.Messages, llm.Message{Role: llm.RoleSystem, Text: agent.Instructions})
 	s.newPrefix(t)
@@ -372,7 +381,7 @@ func (s *State) applyEnd(t *Thread, b *journal.End) {
 		}
 		inner.phase, inner.End = phaseEnded, b
 	}
-	s.learn(t.Agent.Sensitive, string(b.Output))
+	s.learn(t.sensitive(), string(b.Output))
 	switch {
 	case t.Parent != nil:
 	case b.Failure == nil:
@@ -381,28 +390,5 @@ func (s *State) applyEnd(t *Thread, b *journal.End) {
 		s.Status = journal.Canceled
 	default:
 		s.Status = journal.Failed
-	}
-}
-
-func (s *State) learnReply(agent *journal.Agent, m *llm.Message) {
-	s.learn(agent.Sensitive, m.Text)
-	for _, request := range m.Calls {
-		if tool := agent.Tool(request.Name); tool != nil {
-			s.learn(tool.Sensitive, request.Arguments)
-		}
-		if request.Name == string(journal.KindFinalAnswer) {
-			s.learn(agent.Sensitive, request.Arguments)
-		}
-	}
-}
-
-// learn takes what it can from broken JSON too: a refused call's card number is no less sensitive.
-func (s *State) learn(paths []string, value string) {
-	for _, text := range paths {
-		if path, err := jsonx.ParsePath(text); err == nil && !jsonx.TooDeep(value) {
-			for _, leaf := range path.Select(value) {
-				s.Masked.Add(leaf.Text)
-			}
-		}
 	}
 }

@@ -63,6 +63,7 @@ func (s *State) applyResume(b *journal.Resume) error {
 		return errOutOfPlace
 	}
 	if root := s.Root(); root.phase == phaseEnded {
+		s.left = &leaving{len(root.Messages), s.Values}
 		root.phase, root.End, root.failure, root.overflow, root.overflows, root.fits = phaseReady, nil, nil, "", 0, 0
 	}
 	s.Status, s.context, s.sending = journal.Running, b.Context, nil
@@ -99,7 +100,7 @@ func (s *State) begin(memory *journal.Memory) {
 	if root.Agent.Direct && len(root.Agent.Tools) > 0 {
 		request := llm.Call{ID: "direct", Name: root.Agent.Tools[0].Name, Arguments: string(s.Start.Input)}
 		message := llm.Message{Role: llm.RoleAssistant, Calls: []llm.Call{request}}
-		s.learnReply(root.Agent, &message)
+		s.learnReply(root, &message)
 		s.openConversation(root, nil, message)
 		s.openCall(root, request)
 		root.phase = phaseReplied

@@ -25,9 +25,10 @@ func (s *State) review(t *Thread, m *Move) {
 		reviewStop(t, m)
 	case len(t.open) == 0:
 		s.reviewText(t, m)
+	case s.stopAtCalls(t, m):
 	case countCalls(t.open) == 0:
 		s.reviewEnding(t, m)
-	case !s.stopAtCalls(t, m):
+	default:
 		s.reviewCalls(t, m)
 	}
 }
@@ -49,7 +50,19 @@ func reviewStop(t *Thread, m *Move) {
 	}
 }
 
-// countCalls counts the calls that the tool_calls limit covers.
+// freeEndings is how many calls of final_answer and give_up a reply may hold at no charge. Each gets a result,
+// so a model that writes them without end must meet a limit too.
+const freeEndings = 100
+
+// chargedCalls counts the calls that the tool_calls limit covers.
+func chargedCalls(calls []*Call) int {
+	if n := countCalls(calls); len(calls)-n <= freeEndings {
+		return n
+	}
+	return len(calls)
+}
+
+// countCalls counts the calls other than those by which a model stops.
 func countCalls(calls []*Call) (n int) {
 	for _, c := range calls {
 		if !ends(c.Tool) {
@@ -61,9 +74,9 @@ func countCalls(calls []*Call) (n int) {
 
 func (s *State) reviewCalls(t *Thread, m *Move) {
 	verdicts := make([]journal.Verdict, len(t.open))
-	guarding := false
+	guarding, handingOff, accepted := false, false, map[*journal.Tool]int{}
 	for i, c := range t.open {
-		arguments, refusal := s.checkCall(c, t.open[:i], verdicts[:i])
+		arguments, refusal := s.checkCall(c, accepted[c.Tool], handingOff)
 		if refusal == nil && t.guards(journal.GuardCall) && c.Tool.Kind != journal.KindReadResult {
 			if c.guard == nil {
 				m.act(Action{Kind: GuardCall, Thread: t, Call: c, Value: arguments})
@@ -75,6 +88,8 @@ func (s *State) reviewCalls(t *Thread, m *Move) {
 		if verdicts[i].Refusal = refusal; refusal != nil {
 			continue
 		}
+		accepted[c.Tool]++
+		handingOff = handingOff || c.Tool.Kind == journal.KindHandoff
 		if len(c.Tool.Pins) > 0 {
 			verdicts[i].Arguments = json.RawMessage(arguments)
 		}
@@ -87,9 +102,9 @@ func (s *State) reviewCalls(t *Thread, m *Move) {
 	}
 }
 
-// checkCall returns a call's full arguments, or why it may not run. earlier holds the calls before it in
-// the same reply.
-func (s *State) checkCall(c *Call, earlier []*Call, verdicts []journal.Verdict) (string, *journal.Mistake) {
+// checkCall returns a call's full arguments, or why it may not run. Of the accepted calls before it in the
+// reply, same counts those of its tool, and handingOff says that one is a handoff.
+func (s *State) checkCall(c *Call, same int, handingOff bool) (string, *journal.Mistake) {
 	t, tool := c.Thread, c.Tool
 	if refusal := t.checkChoice(tool); refusal != nil {
 		return "", refusal
@@ -97,19 +112,10 @@ func (s *State) checkCall(c *Call, earlier []*Call, verdicts []journal.Verdict) 
 	if tool == nil {
 		return "", mistake(RuleUnknownTool, "There is no tool named %.80q. %s", c.Request.Name, t.toolList())
 	}
-	same, handoffs := 0, 0
-	for i, other := range earlier {
-		if verdicts[i].Refusal == nil && other.Tool == tool {
-			same++
-		}
-		if verdicts[i].Refusal == nil && other.Tool.Kind == journal.KindHandoff {
-			handoffs++
-		}
-	}
 	switch {
 	case ends(tool):
 		return "", mistake(RuleNotAlone, "%s must be the only call of its step. Read the other results, then call it alone.", tool.Name)
-	case tool.Kind == journal.KindHandoff && handoffs > 0:
+	case tool.Kind == journal.KindHandoff && handingOff:
 		return "", mistake(RuleNotAlone, "The conversation can pass to only one agent, and an earlier call chose it.")
 	}
 	if refusal := s.checkOrder(tool, same); refusal != nil {
@@ -164,16 +170,16 @@ func (s *State) checkOrder(tool *journal.Tool, taken int) *journal.Mistake {
 func (s *State) checkArguments(c *Call) (string, *journal.Mistake) {
 	tool := c.Tool
 	arguments, err := parseArguments(c.Request.Arguments)
-	if err != nil {
-		return "", mistake(RuleArguments, "The arguments of %s are not a valid JSON object: %v. Call it again.", tool.Name, err)
-	}
-	if len(tool.Pins) > 0 {
+	if err == nil && len(tool.Pins) > 0 {
 		object := jsonx.Members(arguments)
 		for _, pin := range tool.Pins {
 			value, _ := PinValue(s.Start, pin) // a run is not started if one is missing
 			object.Set(pin.Name, value)
 		}
-		arguments, _ = jsonx.Canonical(object.String()) // both parts are canonical already
+		arguments, err = jsonx.Canonical(object.String())
+	}
+	if err != nil {
+		return "", mistake(RuleArguments, "The arguments of %s are not a valid JSON object: %v. Call it again.", tool.Name, err)
 	}
 	if problems := s.plan.problems(tool.Input, arguments); problems != nil && !s.fitUnmasked(c) {
 		return "", mistake(RuleArguments, "%s did not run. Fix its arguments and call it again:\n%s", tool.Name, bullets(problems))

@@ -238,7 +238,7 @@ func (s *State) applyEffect(c *Call, b *journal.Effect) error {
 		s.wake()
 	}
 	w.last, w.fresh, w.at = b, true, s.Now
-	s.learn(c.Tool.Sensitive, e.Result)
+	s.learnText(c.Tool.Sensitive, e.Result)
 	s.learn(c.Tool.Sensitive, e.Arguments)
 	switch {
 	case e.State.Open() && w.involved:

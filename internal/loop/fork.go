@@ -105,8 +105,10 @@ func (s *State) learnPast(before *journal.Spec) {
 		}
 		if tool := agent.Tool(c.Request.Name); tool != nil {
 			s.learn(tool.Sensitive, c.Request.Arguments)
-			if c.Result != nil {
+			if c.Result != nil && c.Result.IsError {
 				s.learn(tool.Sensitive, c.Result.Text)
+			} else if c.Result != nil {
+				s.learnText(tool.Sensitive, c.Result.Text)
 			}
 		}
 	}

@@ -33,7 +33,7 @@ func (s *State) stopAtBudget(t *Thread, m *Move) bool {
 
 // stopAtCalls ends the outermost thread whose budget cannot pay for all the calls of t's reply.
 func (s *State) stopAtCalls(t *Thread, m *Move) bool {
-	for wanted := countCalls(t.open); t != nil; t = t.Up() {
+	for wanted := chargedCalls(t.open); wanted > 0 && t != nil; t = t.Up() {
 		if limit := t.limits.ToolCalls; limit > 0 && t.Spent.ToolCalls+wanted > limit {
 			m.fail(t, CodeLimit, "%s made %d tool calls and asked for %d more (limits.tool_calls is %d)",
 				t.Agent.Name, t.Spent.ToolCalls, wanted, limit)

@@ -11,6 +11,12 @@ import (
 // maxFactBytes bounds what a session keeps for grounding. The oldest values of the largest field go first.
 const maxFactBytes = 1 << 20
 
+// leaving is how far a run had come at an end that was later undone.
+type leaving struct {
+	messages int
+	values   journal.State
+}
+
 // Begun reports whether the run has ever had an owner, and so has read its session.
 func (s *State) Begun() bool { return s.begun }
 
@@ -38,24 +44,32 @@ func (s *State) Remember(stored journal.Memory) journal.Memory {
 	}
 	next := journal.Memory{
 		Last: s.Start.ID, Calls: max(stored.Calls, s.memory.Calls+len(s.Calls)), State: journal.State{},
-		Facts: s.keptFacts(stored.Facts), Effects: slices.Clone(stored.Effects), Masked: slices.Clone(stored.Masked),
+		Facts: s.keptFacts(stored.Facts),
 	}
 	maps.Copy(next.State, stored.State)
+	before := s.memory.State
+	if s.left != nil {
+		before = s.left.values
+	}
 	for name, value := range s.Values {
-		if !slices.Equal(value, s.memory.State[name]) {
+		if !slices.Equal(value, before[name]) {
 			next.State[name] = value
 		}
 	}
-	next.Effects = appendNew(next.Effects, s.effectLines(root))
-	next.Masked = appendNew(next.Masked, s.Masked.Values())
+	next.Effects = appendNew(stored.Effects, s.effectLines(root))
+	next.Masked = appendNew(stored.Masked, s.Masked.Values())
 
 	own := root.visible()
 	switch {
 	case root.Agent.Direct:
 		next.Messages, own = stored.Messages, nil
-	case stored.Last != s.memory.Last && stored.Last != s.Start.ID:
-		// This run failed for want of a model and was resumed after others had taken their turns.
-		next.Messages, own = slices.Clone(stored.Messages), root.Messages[root.promptAt:]
+	case s.left != nil && (stored.Last != s.Start.ID || stored.Late):
+		// This run failed for want of a model and was resumed after others had taken their turns. The session
+		// has its earlier calls already, and a provider refuses a call's id twice.
+		next.Late, next.Messages, own = true, slices.Clone(stored.Messages), root.Messages[s.left.messages:]
+		if len(own) > 0 {
+			next.Messages = append(next.Messages, root.Messages[root.promptAt])
+		}
 	}
 	for _, m := range own {
 		if m.Native = nil; m.Role != llm.RoleSystem {
@@ -65,13 +79,24 @@ func (s *State) Remember(stored journal.Memory) journal.Memory {
 	return next
 }
 
+// appendNew returns a new list with the items of both, each once.
 func appendNew(list, more []string) []string {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Concat(list, more), func(item string) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
+}
+
+func factBytes(all []journal.Facts) (n int) {
+	for _, facts := range all {
+		n += len(facts.Field)
+		for _, value := range facts.Values {
+			n += len(value) + 1
 		}
 	}
-	return list
+	return n
 }
 
 func (s *State) keptFacts(stored []journal.Facts) []journal.Facts {
@@ -83,6 +108,9 @@ func (s *State) keptFacts(stored []journal.Facts) []journal.Facts {
 	kept := make([]journal.Facts, len(all.groups))
 	for i, group := range all.groups {
 		kept[i] = group.Facts
+	}
+	if factBytes(kept) <= maxFactBytes {
+		return kept
 	}
 	// Halve the share of every field until they fit, so that short ids outlast long descriptions.
 	for share := maxFactBytes; ; share /= 2 {

@@ -39,9 +39,11 @@ type State struct {
 	// Trace is the span that later owners join: the first owner's or, until there is one, the caller's.
 	Trace tracecontext.Trace
 
-	plan      *Plan
-	begun     bool
-	memory    journal.Memory
+	plan   *Plan
+	begun  bool
+	memory journal.Memory
+	// left is what the run had when it last failed for want of a model, and so has left in its session.
+	left      *leaving
 	context   map[string]int
 	canceling bool
 	// sending is the call whose intent this owner wrote, until its outcome is recorded.
@@ -74,12 +76,15 @@ type Thread struct {
 	limits journal.Limits
 	began  time.Duration // State.Elapsed when the thread opened
 	turns  int           // steps of the present agent
+	// handedOn holds the sensitive paths of the agents that have passed the thread on.
+	handedOn []string
 	history
 
 	choice   llm.Choice
 	firstMet bool
 	reply    *journal.Reply
 	open     []*Call // the calls of the latest reply
+	settled  int     // so many at the start of open are known to have results
 
 	inputPassed  bool
 	outputGuard  *journal.Guard
