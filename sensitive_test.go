@@ -15,7 +15,7 @@ import (
 )
 
 func TestSensitiveValuesAreMaskedFromTheirFirstRecord(t *testing.T) {
-	const secret = "tok_9f8e7d6c"
+	const secret = "sk_9f8e7d6c"
 	const card = `{"card":"` + secret + `"}`
 	type agent = estribo.Agent[json.RawMessage]
 	saying := func(text string) estribotest.Turn {

@@ -43,8 +43,12 @@ func (s *Set) Add(value string) {
 // Learn adds the values at some paths of a JSON value. It takes what it can from broken JSON too: a refused
 // call's card number is no less sensitive.
 func (s *Set) Learn(paths []string, value string) {
+	// The parser would take the first word of some prose for a number or a boolean.
+	if len(paths) == 0 || jsonx.TooDeep(value) || gjson.Parse(value).Type != gjson.JSON && !gjson.Valid(value) {
+		return
+	}
 	for _, text := range paths {
-		if path, err := jsonx.ParsePath(text); err == nil && !jsonx.TooDeep(value) {
+		if path, err := jsonx.ParsePath(text); err == nil {
 			for _, leaf := range path.Select(value) {
 				s.Add(leaf.Text)
 			}
