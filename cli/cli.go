@@ -45,6 +45,7 @@ func (a *app) commands() []commandGroup {
 			a.diffCommand(),
 			a.exportCommand(),
 			a.importCommand(),
+			a.uiCommand(),
 		}},
 		{"Check agents and tools", []*cobra.Command{
 			a.lintCommand(),

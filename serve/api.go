@@ -184,7 +184,12 @@ func (s *Server) decideRun(w http.ResponseWriter, r *http.Request, who serving.I
 	if err != nil {
 		return err
 	}
-	d.By, d.Operator = decider(who, "http"), who.Operator
+	if d.By, d.Operator = decider(who, "http"), who.Operator; s.atConsole() {
+		d.By = s.console.User
+	}
+	if err := s.checkReady(r.Context(), ref, d.Call); err != nil {
+		return err
+	}
 	_, refused := s.runner.Decide(r.Context(), estribo.Ref(ref), d)
 	state, err := s.engine.State(context.WithoutCancel(r.Context()), ref)
 	if err != nil {

@@ -57,7 +57,7 @@ func (s *Server) identifyCaller(r *http.Request, token string) (serving.Identity
 		who.Tenant = cmp.Or(who.Tenant, engine.DefaultTenant)
 		return serving.Identity(who), nil
 	case sameToken(token, s.cfg.Token), !s.cfg.authenticates() && (token == "" || s.cfg.OperatorToken == ""):
-		return serving.Identity{Tenant: s.cfg.Tenant, Caller: s.cfg.Caller}, nil
+		return serving.Identity{Tenant: s.cfg.Tenant, Caller: s.cfg.Caller, Operator: s.atConsole()}, nil
 	case token == "":
 		return serving.Identity{}, errNoToken
 	case s.oauth != nil:

@@ -18,27 +18,21 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/estribo-go/estribo"
-	"github.com/estribo-go/estribo/internal/serving"
 )
 
 func TestStaticToken(t *testing.T) {
-	cfg := Config{Token: "right", OperatorToken: "operator"}
-	*serving.Of(&cfg) = serving.Extensions{
-		Pages: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "page") }),
-		Data:  http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, toJSON(serving.IdentityOf(r.Context()))) }),
-	}
-	s := newSite(t, cfg)
-	for _, path := range []string{"/mcp", "/v1/runs", "/v1/runs/r/events", "/v1/agents", "/v1/nothing", serving.DataPrefix + "runs"} {
+	s := newSite(t, Config{Token: "right", OperatorToken: "operator"})
+	for _, path := range []string{"/mcp", "/v1/runs", "/v1/runs/r/events", "/v1/agents", "/v1/nothing", "/ui/data/runs", "/ui/data/fork"} {
 		contains(t, s.as("").get(path).is(401, "Authorization: Bearer").header.Get("WWW-Authenticate"), "Bearer")
 		contains(t, s.as("wrong").post(path, "{}").is(401, "the token is wrong").header.Get("WWW-Authenticate"), "invalid_token")
 		s.as("").get(path + "?access_token=right").is(401)
 	}
 	s.as("").get("/healthz").is(200)
-	s.as("").get("/").is(200, "page")
+	s.as("").get("/").is(200, "<title>Estribo")
 	s.as("").get(metadataPath).is(404)
-	s.get(serving.DataPrefix+"runs").has("Tenant", "default").has("Operator", "false")
-	s.get(serving.DataPrefix+"runs?tenant=other").is(403, "comes from the credential")
-	s.as("operator").get(serving.DataPrefix+"runs?tenant=other").has("Tenant", "other").has("Operator", "true")
+	s.get("/ui/data/identity").has("tenant", "default").has("operator", "false")
+	s.get("/ui/data/runs?tenant=other").is(403, "comes from the credential")
+	s.as("operator").get("/ui/data/identity?tenant=other").has("tenant", "other").has("operator", "true")
 }
 
 func TestHostAndOriginAreChecked(t *testing.T) {

@@ -32,8 +32,10 @@ func (s *Server) api() map[string]map[string]action {
 
 func (s *Server) routes(mcpEndpoint action) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", s.authenticated(mcpEndpoint))
-	mux.Handle("/mcp/{$}", s.authenticated(mcpEndpoint))
+	if s.console == nil {
+		mux.Handle("/mcp", s.authenticated(mcpEndpoint))
+		mux.Handle("/mcp/{$}", s.authenticated(mcpEndpoint))
+	}
 	for path, methods := range s.api() {
 		mux.Handle(path, s.authenticated(byMethod(methods)))
 	}
@@ -52,18 +54,7 @@ func (s *Server) routes(mcpEndpoint action) *http.ServeMux {
 		mux.Handle(metadataPath, metadata)
 		mux.Handle(metadataPath+"/", metadata)
 	}
-	extensions := serving.Of(&s.cfg)
-	if extensions.Data != nil {
-		mux.Handle(serving.DataPrefix, s.authenticated(func(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
-			extensions.Data.ServeHTTP(w, r.WithContext(serving.WithIdentity(r.Context(), who)))
-			return nil
-		}))
-	}
-	if extensions.Pages != nil {
-		mux.Handle("/", extensions.Pages)
-	} else {
-		mux.Handle("/", notFound)
-	}
+	s.mountInspector(mux, notFound)
 	return mux
 }
 

@@ -22,9 +22,17 @@ func (s *Server) admit(p *engine.Program, who serving.Identity, request journal.
 	request.Tenant, request.Caller = who.Tenant, journal.Caller(who.Caller)
 	start, err := s.engine.Admit(p, request)
 	if err == nil {
-		start.Origin = journal.OriginServer
+		start.Origin = s.origin()
 	}
 	return start, err
+}
+
+// origin is what the runs that begin here are marked with.
+func (s *Server) origin() string {
+	if s.console != nil {
+		return journal.OriginCLI
+	}
+	return journal.OriginServer
 }
 
 // requiredScopes returns those without which a program cannot be called at all. An agent only loses the tools
@@ -72,7 +80,30 @@ func (s *Server) drives(start *journal.Start) bool {
 	if start.Origin == journal.OriginCLI {
 		return serves || start.Source != nil && s.engine.Load != nil
 	}
-	return serves && start.Origin == journal.OriginServer
+	return serves && start.Origin == s.origin()
+}
+
+// atConsole reports whether every request is from the person who ran the ui command.
+func (s *Server) atConsole() bool { return s.console != nil && s.console.User != "" }
+
+// checkReady loads a run's definition before a console records a decision, as the commands do. No sweep would
+// try such a run again.
+func (s *Server) checkReady(ctx context.Context, ref journal.Ref, call string) error {
+	if s.console == nil {
+		return nil
+	}
+	state, err := s.engine.State(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if c := state.Call(call); c == nil || c.Ask == nil || !s.drives(state.Start) {
+		return nil
+	}
+	// What is loaded is kept for the run, so it must outlive the request.
+	if err := s.engine.Ready(s.open, state.Start); err != nil {
+		return engine.Invalid("nothing was decided, because the run could not go on: %w", err)
+	}
+	return nil
 }
 
 // wake has a run driven that a decision has just left queued.
@@ -88,7 +119,7 @@ func (s *Server) stalled(ref journal.Ref) string {
 	switch {
 	case cause == nil:
 		return ""
-	case errors.Is(cause, journal.ErrSessionBusy):
+	case errors.Is(cause, journal.ErrSessionBusy), s.atConsole():
 		return cause.Error()
 	case errors.Is(cause, engine.ErrInvalid):
 		return "the server lacks the run's definition, or its model is not set up; the server's log has the details"

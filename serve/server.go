@@ -31,6 +31,8 @@ type Server struct {
 	pool     *pool.Pool
 	metrics  *metrics
 	mux      *http.ServeMux
+	// console is nil but under the ui command.
+	console *serving.Console
 
 	// open ends once the runs have drained, and with it every stream and every wait.
 	open       context.Context
@@ -49,7 +51,7 @@ func New(ctx context.Context, runner *estribo.Runner, cfg Config) (*Server, erro
 	}
 	e := engine.Of(runner)
 	cfg.Tenant, cfg.Hosts = cmp.Or(cfg.Tenant, engine.DefaultTenant), slices.Clone(cfg.Hosts)
-	s := &Server{cfg: cfg, runner: runner, engine: e, log: cmp.Or(cfg.Logger, e.Logger)}
+	s := &Server{cfg: cfg, runner: runner, engine: e, log: cmp.Or(cfg.Logger, e.Logger), console: serving.Of(&cfg).Console}
 	for _, p := range e.Programs {
 		if latest, _ := e.Program(p.Name()); latest == p {
 			s.programs = append(s.programs, p)
@@ -90,6 +92,9 @@ func (s *Server) poolConfig() pool.Config {
 	}
 	if s.oauth == nil && s.cfg.Authenticate == nil && s.cfg.OperatorToken == "" {
 		cfg.Tenant = s.cfg.Tenant // no caller can reach another
+	}
+	if s.console != nil {
+		return cfg // with no agents named, the pool looks for no runs
 	}
 	for _, p := range s.programs {
 		cfg.Agents = append(cfg.Agents, p.Name())

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -22,6 +23,8 @@ type ForkOptions struct {
 	Results map[string]string
 	// Live lets the fork call writing tools. Otherwise it is a dry run.
 	Live bool
+	// Origin is recorded on the fork; empty means the engine's.
+	Origin string
 }
 
 // Fork stores a queued run that has the first steps of another, for a later Resume. If its id names a fork
@@ -68,7 +71,7 @@ func (e *Engine) forkStart(ctx context.Context, source []journal.Record, o ForkO
 	}
 	start := *s.Start
 	start.Trace = tracecontext.Trace{}
-	if start.ID, start.Origin, start.DryRun = o.ID, e.Origin, !o.Live; o.ID == "" {
+	if start.ID, start.Origin, start.DryRun = o.ID, cmp.Or(o.Origin, e.Origin), !o.Live; o.ID == "" {
 		start.ID = NewID()
 	}
 	if o.Program != nil {

@@ -10,23 +10,26 @@ import (
 	"github.com/estribo-go/estribo/internal/journal"
 )
 
-// DataPrefix is the path under which [Extensions.Data] is mounted.
-const DataPrefix = "/ui/data/"
-
 // Extensions are the optional parts of a server.
 type Extensions struct {
-	// Pages answers every path that the server does not, after the Host and Origin checks but with no
-	// authentication. It must hold no run's data.
-	Pages http.Handler
-	// Data answers the paths under DataPrefix, which it sees in full. The caller has been authenticated:
-	// see [IdentityOf].
-	Data http.Handler
+	// Console, if set, makes the server the ui command's.
+	Console *Console
+	// Drive stands in for resuming a run in this process, and may return once it has handed the run on. It
+	// is called after the journal has a run's start or a decision, and again, with a growing delay, for as
+	// long as the run could go on but has no owner. So it must be safe to repeat.
 	// Drive stands in for resuming a run in this process.
 	Drive func(ctx context.Context, ref journal.Ref) error
 	// Hand, in place of any driving here, passes a run on to be driven from where it stands. It is called after
 	// the journal has a run's start or a decision, and again from time to time, for as long as the run could
 	// go on but has no owner. So it must be safe to repeat.
 	Hand func(ctx context.Context, run journal.Summary) error
+}
+
+// Console is a server that stands in for the command line. It starts runs as the run command does, and goes on
+// with such a run when it is decided or resumed. It takes up no other, looks for none, and has no MCP endpoint.
+type Console struct {
+	// User, if set, names the operator who makes every request. It is for a server with no token.
+	User string
 }
 
 // Socket gives [Of] access to the extensions of any struct that embeds it.

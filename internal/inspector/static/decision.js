@@ -1,0 +1,67 @@
+// The card on which a person decides one call.
+
+import { post, runPath } from './api.js';
+import { h } from './dom.js';
+import { clock } from './format.js';
+import { runLink } from './links.js';
+import { actions, badge, field } from './parts.js';
+import { indent, textBlock, visible } from './text.js';
+
+/** @typedef {(label: string, kind: string, fields: () => object, typed?: () => Record<string, string>) => HTMLElement} Verdict */
+
+/** @param {Pending} p */
+const exactArguments = p => h('pre', { class: 'text json exact', 'aria-label': 'Arguments' }, visible(indent(p.arguments), true));
+
+/** @param {Pending} p @param {Verdict} verdict */
+function approval(p, verdict) {
+  const reason = h('input', { placeholder: 'Reason to give the model, if you deny', 'aria-label': 'Reason' });
+  return [exactArguments(p), h('div', { class: 'buttons' },
+    verdict('Approve', 'primary', () => ({ verdict: 'approve' })), verdict('Deny', 'danger', () => ({ verdict: 'deny', text: reason.value })), reason)];
+}
+
+/** @param {Pending} p @param {Verdict} verdict */
+function question(p, verdict) {
+  const answer = h('textarea', { rows: 2 });
+  return [textBlock({ text: p.text ?? '' }), field('Your answer', answer, p.schema && ['As JSON that fits ', h('code', {}, visible(p.schema))]),
+    h('div', { class: 'buttons' },
+      verdict('Answer', 'primary', () => ({ verdict: 'answer', text: answer.value })), verdict('Decline', 'danger', () => ({ verdict: 'deny' })))];
+}
+
+/** @param {Pending} p @param {Verdict} verdict */
+function doubt(p, verdict) {
+  const result = h('input', { class: 'json' });
+  return [
+    h('p', {}, 'The call was sent, and its outcome is unknown', p.text && [' (', visible(p.text), ')'], '. Look in the backend for the key ',
+      h('code', {}, p.idempotency_key), '. If you say that it did not happen, the model may send it again.'),
+    exactArguments(p), field('Result for the model, as JSON (optional)', result),
+    h('div', { class: 'buttons' },
+      verdict('It happened', 'primary', () => ({ verdict: 'done' }), () => Object.fromEntries(result.value.trim() ? [['result', result.value]] : [])),
+      verdict('It did not happen', 'danger', () => ({ verdict: 'not_done' }))),
+  ];
+}
+
+const kinds = {
+  approval: { draw: approval, name: 'approval', title: (/** @type {Pending} */ p) => [p.agent, ' wants to call ', h('code', {}, p.tool)] },
+  question: { draw: question, name: 'question', title: (/** @type {Pending} */ p) => [p.agent, ' has a question'] },
+  in_doubt: { draw: doubt, name: 'in doubt', title: (/** @type {Pending} */ p) => ['Did ', h('code', {}, p.tool), ' happen?'] },
+};
+
+/** @param {Pending} p @param {Identity} identity @param {boolean} [nameRun] */
+export function decisionCard(p, identity, nameRun) {
+  const card = h('section', { class: 'card decision', tabindex: -1, 'data-item': nameRun, 'aria-label': `Call ${p.call} of ${p.run}` }), act = actions(card);
+  const allowed = identity.operator || !p.operator, kind = kinds[p.kind];
+  /** @type {Verdict} */
+  const verdict = (label, style, fields, typed) => h('button', {
+    class: style,
+    disabled: !allowed,
+    // The second click of a double one would land on whichever card has taken this one's place.
+    click: event => event instanceof MouseEvent && event.detail > 1 || act(() => post(runPath(p.run, 'decisions'), { call: p.call, ...fields() }, typed?.())),
+  }, label);
+  card.append(
+    h('header', {}, badge('waiting', kind.name), p.dry_run && badge('dry run'), h('h2', {}, kind.title(p)),
+      h('span', { class: 'hint' }, nameRun && [h('a', { class: 'id', href: runLink(p.run, { span: p.call }) }, visible(p.run)), ' · '], p.call,
+        p.expires && ` · expires ${clock(p.expires)}`)),
+    h('div', { class: 'stack' }, kind.draw(p, verdict),
+      !allowed && h('p', { class: 'hint' }, 'Only an operator may decide this. Choose “Caller” at the top to use the operator’s token, or run estribo ui on this store.')));
+  return card;
+}

@@ -1,0 +1,16 @@
+// What a run did to the world: one row for each key.
+
+import { h } from './dom.js';
+import { runLink } from './links.js';
+import { badge, empty, table } from './parts.js';
+import { visible } from './text.js';
+
+/** @param {Run} run */
+export function ledger({ effects, summary }) {
+  if (!effects.length) return empty('No effects', 'Each call of a writing tool is listed here, with its key and whether it happened.');
+  return table(['Tool', 'State', 'Arguments', 'Key'], h('tbody', {}, effects.map(effect => h('tr', {},
+    h('td', {}, h('a', { class: 'id covers', href: runLink(summary.id, { span: effect.call }), 'data-item': true }, effect.tool), h('span', { class: 'hint' }, ` ${effect.call}`)),
+    h('td', {}, badge(effect.state), effect.repeat && badge('before this run')),
+    h('td', { class: 'wide' }, h('div', { class: 'clipped json' }, visible(effect.arguments))),
+    h('td', { class: 'json hint' }, effect.key)))));
+}

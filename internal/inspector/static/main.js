@@ -1,0 +1,58 @@
+// Finds out who the reader is, and shows the page that the address names.
+
+import { Refusal, read, readAgents } from './api.js';
+import { diffPage } from './diff.js';
+import { fill, h } from './dom.js';
+import { inboxPage } from './inbox.js';
+import { listenForKeys } from './keys.js';
+import { here, link } from './links.js';
+import { listPage } from './list.js';
+import { empty, problem } from './parts.js';
+import { runPage } from './run.js';
+import { shell } from './shell.js';
+import { startPage } from './start.js';
+import { tokenForm } from './token.js';
+
+/** @type {Map<string, (visit: Visit) => Promise<void>>} */
+const pages = new Map([['runs', listPage], ['inbox', inboxPage], ['new', startPage], ['diff', diffPage]]);
+const frame = shell();
+let leaving = new AbortController();
+/** @type {[Identity, Agent[]] | undefined} */
+let known;
+
+function leave() {
+  leaving.abort();
+  leaving = new AbortController();
+  for (const open of document.querySelectorAll('dialog')) open.close();
+  return { signal: leaving.signal, main: frame.newMain() };
+}
+
+async function show() {
+  const { signal, main } = leave();
+  try {
+    if (!known) {
+      known = await Promise.all([read('identity', {}), readAgents()]);
+      frame.signedIn(known[0]);
+    }
+    const { page, id, params } = here();
+    const visit = { main, params, signal, identity: known[0], agents: known[1] };
+    frame.mark(page, id);
+    const draw = pages.get(page);
+    if (!draw) fill(main, empty('There is no such page', h('a', { href: link('runs') }, 'Go to the runs')));
+    else await (page === 'runs' && id ? runPage(visit, id) : draw(visit));
+  } catch (error) {
+    if (signal.aborted) return;
+    const missing = error instanceof Refusal && [404, 410].includes(error.status);
+    fill(main, h('div', { class: 'empty' }, h('h2', {}, missing ? 'This run is not here' : 'This page could not be shown'), problem(error),
+      h('p', { class: 'buttons' }, h('button', { click: show }, 'Try again'), h('a', { class: 'button', href: link('runs') }, 'All runs'))));
+  }
+}
+
+addEventListener('hashchange', show);
+addEventListener('unauthorized', event => {
+  if (document.querySelector('.gate')) return;
+  fill(leave().main, h('div', { class: 'gate card' }, h('h1', {}, 'This server needs a token'), tokenForm(/** @type {CustomEvent<string>} */ (event).detail)));
+  document.querySelector('input')?.focus();
+});
+listenForKeys();
+show();

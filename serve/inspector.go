@@ -1,0 +1,75 @@
+package serve
+
+import (
+	"maps"
+	"net/http"
+
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/inspector"
+	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/serving"
+)
+
+func (s *Server) mountInspector(mux *http.ServeMux, notFound http.Handler) {
+	data := &inspector.Data{Engine: s.engine, Drives: s.drives, Stalled: s.stalled}
+	for name, route := range data.Routes() {
+		mux.Handle(inspector.DataPrefix+name, s.authenticated(byMethod(map[string]action{http.MethodGet: route})))
+	}
+	mux.Handle(inspector.DataPrefix+"fork", s.authenticated(byMethod(map[string]action{http.MethodPost: s.forkRun})))
+	mux.Handle("/", inspector.Pages(notFound))
+}
+
+type forkRequest struct {
+	Run, ID, Agent string
+	At             int
+	Results        map[string]string
+	Live           bool
+}
+
+func (s *Server) forkRun(w http.ResponseWriter, r *http.Request, who serving.Identity) error {
+	body, err := decodeBody[forkRequest](w, r, "run", "at", "id", "agent", "results", "live")
+	if err != nil {
+		return err
+	}
+	if err := engine.CheckName("run id", body.Run); err != nil {
+		return err
+	}
+	ref := journal.Ref{Tenant: who.Tenant, ID: body.Run}
+	source, err := s.engine.State(r.Context(), ref)
+	if err != nil {
+		return err
+	}
+	options, err := s.forkOptions(body, *source.Start, who)
+	if err != nil {
+		return err
+	}
+	release, err := s.pool.Reserve()
+	if err != nil {
+		return err
+	}
+	defer release()
+	fork, err := s.engine.Fork(r.Context(), ref, options)
+	if err != nil {
+		return err
+	}
+	s.wake(fork)
+	return s.writeRun(w, r, http.StatusAccepted, engine.RefOf(fork.Start))
+}
+
+// forkOptions decides who may fork what. A fork acts as its source's caller, and its checks trust a replaced
+// result, so anyone but an operator gets only a dry run of their own run as it was.
+func (s *Server) forkOptions(body forkRequest, start journal.Start, who serving.Identity) (o engine.ForkOptions, err error) {
+	own := start.Caller.Subject == who.Caller.Subject && missing(start.Caller.Scopes, who.Caller.Scopes) == nil &&
+		(len(start.Caller.Claims) == 0 || maps.Equal(start.Caller.Claims, who.Caller.Claims))
+	if !who.Operator && (!own || body.Live || body.Agent != "" || len(body.Results) > 0) {
+		return o, &refusal{http.StatusForbidden, "operator_only",
+			"only an operator may fork another caller's run, or fork live, with another agent or with a replaced result; present the operator's token"}
+	}
+	o = engine.ForkOptions{At: body.At, ID: body.ID, Results: body.Results, Live: body.Live, Origin: s.origin()}
+	if body.Agent != "" {
+		o.Program, err = s.engine.Program(body.Agent)
+	} else if start.Origin = o.Origin; !s.drives(&start) {
+		err = &refusal{http.StatusConflict, "conflict", "this server does not have the run's agent; choose one that it has, or fork the run where it began"}
+	}
+	return o, err
+}
