@@ -31,7 +31,7 @@ function rowOf({ a, b, differs }) {
   const step = a ?? b;
   return h('details', { class: `card compared ${differs.length ? 'differs' : ''}`, open: differs.length > 0 },
     h('summary', { 'data-item': true }, `${'↳ '.repeat(step?.depth ?? 0)}Step ${step?.step} · ${step?.agent} `,
-      differs.length ? differs.map(what => badge('waiting', what)) : badge('same')),
+      differs.length ? badge('waiting', differs[0] === 'missing' ? 'in one run only' : `differs in ${differs.join(', ')}`) : badge('same')),
     h('div', { class: 'pair' }, stepOf(a), stepOf(b)));
 }
 

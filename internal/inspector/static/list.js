@@ -14,7 +14,7 @@ const statuses = ['running', 'queued', 'paused', 'done', 'failed', 'canceled'];
 function runRow(run) {
   return h('tr', {},
     h('td', { class: 'wide' }, h('a', { class: 'id covers', href: runLink(run.id), 'data-item': true }, visible(run.id)),
-      h('div', { class: 'clipped hint' }, visible(run.title ?? ''))),
+      h('div', { class: 'clipped hint' }, visible(run.title ?? 'The input may be sensitive, so it is listed once the run ends.'))),
     h('td', {}, run.agent),
     h('td', {}, statusOf(run), run.open_keys && run.status !== 'running' && badge('unknown', 'in doubt')),
     [number(run.steps), number(tokens(run.usage)), dollars(run.cost_usd)].map(text => h('td', { class: 'number' }, text)),

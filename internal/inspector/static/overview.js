@@ -67,7 +67,7 @@ export function overview(visit) {
     return [
       h('h1', { class: 'id' }, visible(id)), h('span', { class: 'grows', role: 'status' }, statusOf(summary)),
       resumable && h('button', { click: () => act(() => post(runPath(id, 'resume'))) }, status === 'paused' ? 'Check again' : 'Resume'),
-      own && h('button', { click: () => forkDialog(visit, latest, latest.summary.steps) }, 'Fork'),
+      own && h('button', { click: () => forkDialog(visit, latest, Math.max(0, latest.summary.steps - 1)) }, 'Fork'),
       h('a', { class: 'button', href: link('diff', fork_of ? { a: fork_of, b: id } : { a: id }) }, fork_of ? 'Compare with source' : 'Compare'),
       own && ['queued', 'running', 'paused'].includes(status) && h('button', { class: 'danger', click: () => confirmCancel(id) }, 'Cancel'),
     ];

@@ -5,7 +5,7 @@ import { cacheShare, dollars, number, percent, tokens } from './format.js';
 import { runLink } from './links.js';
 import { empty } from './parts.js';
 
-const width = 420, height = 220, left = 52, top = 10, bottom = 24, mostBars = 60;
+const width = 420, height = 220, left = 66, top = 10, bottom = 24, mostBars = 60;
 
 /** @typedef {{first: Row, last: Row, steps: number, input: number, cached: number, output: number, cost: number}} Bar */
 

@@ -1,0 +1,144 @@
+// Plays one scene in the inspector, in Chromium. The Go tests of internal/inspector set the stage.
+// Usage: node inspector.mjs CHROMIUM SCENE URL BACKEND MARKUP
+
+import assert from 'node:assert/strict';
+import { chromium } from 'playwright-core';
+
+const [executablePath, scene, url, backend, markup] = process.argv.slice(2);
+const patience = 120_000;
+const browser = await chromium.launch({
+  executablePath, timeout: patience,
+  args: ['--disable-gpu', '--disable-quic', '--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-sync'],
+});
+const context = await browser.newContext({ viewport: { width: 1280, height: 900 } });
+context.setDefaultTimeout(patience);
+const page = await context.newPage();
+/** @type {string[]} */
+const faults = [];
+page.on('pageerror', error => faults.push(error.message));
+page.on('console', message => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+page.on('request', request => request.url().startsWith(`${url}/`) || faults.push(`an outside request: ${request.url()}`));
+
+/** @param {string} name */
+const press = name => page.getByRole('button', { name, exact: true }).click();
+/** @param {string} selector @param {string} text */
+const see = (selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor();
+/** @param {string} status */
+const reach = status => see('.overview [role=status]', status);
+
+/** A page of another origin sends the one kind of POST that a browser does not ask leave for. @param {string} run */
+async function approveFromElsewhere(run) {
+  const other = await context.newPage(), target = `${url}/v1/runs/${run}/decisions`;
+  await other.goto(backend);
+  await other.evaluate(async to => void await fetch(to, { method: 'POST', mode: 'no-cors', body: '{"call":"c2","verdict":"approve"}' }).catch(() => {}), target);
+  await other.close();
+  const { pending } = /** @type {{pending: {call: string}[]}} */ (await (await fetch(`${url}/v1/runs/${run}`)).json());
+  assert.deepEqual(pending.map(p => p.call), ['c2']);
+}
+
+async function live() {
+  await see('.empty', 'No runs yet');
+  await page.keyboard.press('n');
+  await page.getByLabel('Prompt').fill('Buy a mug.');
+  await page.getByLabel('Run id').fill('order-1');
+  await press('Start');
+  await reach('running');
+  await see('.row.open', 'Looking.');
+  await fetch(`${backend}/release`);
+  await reach('paused');
+  assert.match(await page.getByLabel('Arguments').innerText(), /"cents": 9007199254740993/);
+  assert.match(await page.getByLabel('Arguments').innerText(), /safeU\+202Etxt/);
+  await approveFromElsewhere('order-1');
+  await press('Approve');
+  await reach('done');
+  await see('.end.output', 'It is on its way.');
+
+  await page.locator('#span-s2').click();
+  await see('.detail .message.system', 'Buy what is asked for.');
+  await page.keyboard.press('j');
+  await see('.detail .history', 'Approved by');
+  await page.reload(); // the address holds the choice
+  await see('.detail', 'O-1');
+  await page.keyboard.press('3');
+  await see('tbody tr', 'done');
+  await page.keyboard.press('4');
+  assert.equal(await page.getByRole('img', { name: 'Tokens by step' }).locator('rect.output').count(), 3);
+
+  await press('Fork');
+  await page.getByLabel('Keep steps').fill('1');
+  await press('Start the fork');
+  await reach('dry run');
+  await reach('done');
+  await page.getByRole('link', { name: 'Compare with source' }).click();
+  await see('.notice', 'The runs part at step 2.');
+  await see('.compared.differs', 'simulated');
+
+  await page.keyboard.press('r');
+  await see('tbody', 'dry run');
+  await page.getByLabel('Search').fill('ORDER-1');
+  await page.locator('tbody tr').filter({ hasText: 'dry run' }).waitFor({ state: 'detached' });
+  assert.equal(await page.locator('tbody tr').count(), 1);
+}
+
+async function doubt() {
+  await page.getByRole('link', { name: 'Inbox' }).click();
+  await press('Approve');
+  await see('.decision', 'Did checkout happen?');
+  await page.getByLabel('Result for the model').fill('{"order":');
+  await press('It happened');
+  await see('[role=alert]', 'not valid JSON');
+  await page.getByLabel('Result for the model').fill('{"order":"O-77"}');
+  await press('It happened');
+  await see('.decision', 'Gift wrap?');
+  await page.getByRole('link', { name: 'order/7 #?' }).click();
+  await reach('paused');
+  await page.getByLabel('Your answer').fill('In red.');
+  await press('Answer');
+  await see('.end.output', 'In red.');
+  await page.keyboard.press('i');
+  await see('.empty', 'Nothing is waiting');
+  await page.goto(`${url}/#/runs/missing`);
+  await see('.empty', 'This run is not here');
+}
+
+async function hostile() {
+  /** @param {string} selector @param {string} [text] */
+  async function isText(selector, text = markup) {
+    await see(selector, text);
+    assert.equal(await page.locator('main :is(img, script, b, a[href^=javascript])').count(), 0);
+    assert.notEqual(await page.title(), 'taken');
+  }
+  await page.getByLabel('Token').fill('wrong');
+  await press('Continue');
+  await see('[role=alert]', 'token is wrong');
+  await page.getByLabel('Token').fill('right');
+  await press('Continue');
+  await isText('tbody tr');
+  await page.getByRole('link', { name: '<b>r' }).click();
+  await isText('.decision', '<script>');
+  await page.getByLabel('Reason').fill(markup);
+  await press('Deny');
+  await isText('.end.output');
+  await page.locator('#span-c1').click();
+  await isText('.detail');
+  await page.locator('#span-c2').click();
+  await see('.detail', 'Why it was refused');
+  await isText('.detail h2', '<img/src=x>');
+  await page.locator('#span-c3').click();
+  await isText('.history');
+  await press('Messages');
+  for (const role of ['user', 'assistant', 'tool']) await isText(`.message.${role}`);
+  await page.goto(`${url}/#/diff?a=<b>r&b=<b>r`);
+  await isText('main section');
+}
+
+try {
+  await page.goto(url);
+  await { live, doubt, markup: hostile }[/** @type {'live' | 'doubt' | 'markup'} */ (scene)]();
+  assert.deepEqual(faults, []);
+} catch (error) {
+  console.error(faults, await page.locator('body').innerText());
+  throw error;
+} finally {
+  await browser.close();
+}
