@@ -14,9 +14,6 @@ import (
 type Extensions struct {
 	// Console, if set, makes the server the ui command's.
 	Console *Console
-	// Drive stands in for resuming a run in this process, and may return once it has handed the run on. It
-	// is called after the journal has a run's start or a decision, and again, with a growing delay, for as
-	// long as the run could go on but has no owner. So it must be safe to repeat.
 	// Drive stands in for resuming a run in this process.
 	Drive func(ctx context.Context, ref journal.Ref) error
 	// Hand, in place of any driving here, passes a run on to be driven from where it stands. It is called after
