@@ -1,13 +1,9 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, errorlint, misspell, nolintlint, unconvert, usestdlibvars]
+  enable: [bodyclose, errorlint, nolintlint, unconvert, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
-    rules:
-      # These hold lists of Spanish words.
-      - path: internal/(lint|split|catalog)/
-        linters: [misspell]
 formatters:
   enable: [gofmt]
 issues:

@@ -57,7 +57,7 @@ func newWorld(t *testing.T, turns ...e2e.Turn) *world {
 	t.Helper()
 	t.Parallel()
 	w := &world{t: t, model: e2e.Script(t, turns...)}
-	w.shop(func(rw http.ResponseWriter, _ *http.Request) { io.WriteString(rw, `{"receipt":"R-1"}`) })
+	w.shop(func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, `{"receipt":"R-1"}`) })
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.mu.Lock()

@@ -36,7 +36,7 @@ func midWrite(t *testing.T) (*world, *gate, *e2e.Process) {
 	g, w := newGate(), newWorld(t, e2e.Call("reserve", `{"sku":"A1"}`), e2e.Say("Reserved."))
 	w.shop(func(rw http.ResponseWriter, r *http.Request) {
 		g.pass(r)
-		io.WriteString(rw, "{}")
+		_, _ = io.WriteString(rw, "{}")
 	})
 	return w, g, interruptWrite(w, g, "clerk.yaml")
 }

@@ -90,7 +90,7 @@ func TestModelAndToolTextCannotControlATerminal(t *testing.T) {
 	w := newWorld(t,
 		e2e.Reply("tool_calls", text, llm.Call{Name: "lookup", Arguments: `{"sku":"A1","note":` + quoted + `}`}, llm.Call{Name: text, Arguments: text}),
 		e2e.Call("ask_user", `{"question":`+quoted+`}`), e2e.Call("charge", `{"cents":1,"memo":`+quoted+`}`), e2e.Say(text))
-	w.shop(func(rw http.ResponseWriter, _ *http.Request) { io.WriteString(rw, text) })
+	w.shop(func(rw http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(rw, text) })
 	p := w.Terminal("run", "clerk.yaml", text, "--id", "o-1")
 	p.Expect("Your answer")
 	p.Type("ok\ny\n")

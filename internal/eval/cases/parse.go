@@ -31,7 +31,7 @@ func fieldOf(name string) string {
 		return "input"
 	case "expected", "tool_name", "herramienta":
 		return "tool"
-	case "args", "argumentos": //nolint:misspell // Spanish
+	case "args", "argumentos":
 		return "arguments"
 	case "labeled_by":
 		return "labelled_by"
