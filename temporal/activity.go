@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
@@ -35,7 +36,8 @@ func (d *driver) drive(ctx context.Context, o order) (outcome, error) {
 		return outcome{}, d.handBack(ctx, o, errStopping)
 	}
 	defer d.busy.RUnlock()
-	defer d.heartbeat(ctx)()
+	ctx, stop := d.heartbeat(ctx)
+	defer stop()
 	run, err := d.advance(ctx, o)
 	if err == nil && pool.Due(run) {
 		err = errStillDue
@@ -46,22 +48,29 @@ func (d *driver) drive(ctx context.Context, o order) (outcome, error) {
 	return outcome{Records: run.Records, Ended: run.Status.Ended(), Wake: run.Wake}, nil
 }
 
-// heartbeat tells Temporal that this worker lives, until stop is called or the attempt is given up.
-func (d *driver) heartbeat(ctx context.Context) (stop func()) {
+// heartbeat tells Temporal that this worker lives, until stop is called. The context that it returns ends if
+// Temporal has given the attempt up. The SDK's own heartbeat gives up on one slow answer, and so adds retries to
+// the load of a Temporal that is already behind.
+func (d *driver) heartbeat(ctx context.Context) (_ context.Context, stop func()) {
+	info := activity.GetInfo(ctx)
 	ctx, stop = context.WithCancel(ctx)
 	go func() {
-		ticker := time.NewTicker(activity.GetInfo(ctx).HeartbeatTimeout / 2)
+		ticker := time.NewTicker(info.HeartbeatTimeout / 2)
 		defer ticker.Stop()
 		for {
 			select {
 			case <-ticker.C:
-				activity.RecordHeartbeat(context.WithoutCancel(ctx))
 			case <-ctx.Done():
+				return
+			}
+			err := d.client.RecordActivityHeartbeat(context.WithoutCancel(ctx), info.TaskToken)
+			if _, givenUp := errors.AsType[*serviceerror.NotFound](err); givenUp {
+				stop()
 				return
 			}
 		}
 	}()
-	return stop
+	return ctx, stop
 }
 
 func (d *driver) advance(ctx context.Context, o order) (journal.Summary, error) {

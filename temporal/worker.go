@@ -99,7 +99,6 @@ func (d *driver) poller(w Worker, onFatal func(error)) worker.Worker {
 		MaxConcurrentActivityTaskPollers: 8,
 		MaxConcurrentWorkflowTaskPollers: 8,
 		StickyScheduleToStartTimeout:     2 * time.Second,
-		MaxHeartbeatThrottleInterval:     time.Millisecond, // drive paces them
 		DeadlockDetectionTimeout:         taskTimeout,
 		WorkerStopTimeout:                24 * time.Hour, // drain bounds the wait
 		OnFatalError:                     onFatal,

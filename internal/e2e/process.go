@@ -94,6 +94,9 @@ func (p *Process) watch(drain func()) {
 	})
 }
 
+// PID returns the id of the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Stderr returns what is on standard error, or on the terminal, so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 

@@ -6,8 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,10 +22,13 @@ import (
 	"github.com/estribo-go/estribo/internal/journal"
 )
 
-var runs = flag.Int("runs", 500, "how many runs go through every fault; at least 50")
+const runs = 500
 
-// One batch of runs meets the faults in turn. Gates in the model and the backend hold every run at the same
-// place, so that each fault hits all of them there, however slow the machine is.
+// Each held run sends heartbeats, of which Temporal's development server can take only so many on a busy machine.
+var gated = flag.Int("gated", 100, "how many of the 500 runs meet every fault; at least 20")
+
+// Gates in the model and the backend hold some runs at the worst place for each fault in turn, however slow the
+// machine is. The rest start just before one of the faults, which hits them wherever they are.
 func TestNoFaultLosesARunOrDoublesAnEffect(t *testing.T) {
 	r := newRig(t)
 	r.shut(inCharge, beforeShip, beforeReceipt, inReceipt, beforeEnd)
@@ -31,7 +36,7 @@ func TestNoFaultLosesARunOrDoublesAnEffect(t *testing.T) {
 	for range 3 {
 		r.hire()
 	}
-	r.order(*runs)
+	r.order(*gated, true)
 	r.killAWorkerInMidWrite()
 	r.freezeAWorker()
 	r.loseAcknowledgementsAndRestartPostgres()
@@ -42,8 +47,12 @@ func TestNoFaultLosesARunOrDoublesAnEffect(t *testing.T) {
 	r.audit(canceled)
 }
 
+// traffic starts a quarter of the runs that go freely.
+func (r *rig) traffic() { r.order((runs-*gated+3)/4, false) }
+
 func (r *rig) killAWorkerInMidWrite() {
 	r.gather(inCharge)
+	r.traffic()
 	victim := r.busiest(inCharge)
 	charges, killed := r.held(inCharge, victim), time.Now()
 	r.workers[victim].Signal(syscall.SIGKILL)
@@ -51,7 +60,7 @@ func (r *rig) killAWorkerInMidWrite() {
 	delete(r.workers, victim)
 	took := r.moved(charges, beforeShip, killed)
 	r.t.Logf("KILL: the last of a worker's %d runs went on elsewhere after %s", len(charges), took)
-	if took > 4*time.Minute {
+	if took > 3*time.Minute {
 		r.t.Errorf("the takeover took %s", took)
 	}
 	r.hire()
@@ -60,6 +69,7 @@ func (r *rig) killAWorkerInMidWrite() {
 
 func (r *rig) freezeAWorker() {
 	r.gather(beforeShip)
+	r.traffic()
 	victim := r.busiest(beforeShip)
 	p, steps, frozen := r.workers[victim], r.held(beforeShip, victim), time.Now()
 	p.Signal(syscall.SIGSTOP)
@@ -70,6 +80,7 @@ func (r *rig) freezeAWorker() {
 	}
 	seen := len(p.Stderr())
 	p.Signal(syscall.SIGCONT)
+	carts := slices.Collect(maps.Keys(steps))
 	r.until("the woken worker to give up each run", func() bool {
 		for line := range strings.Lines(p.Stderr()[seen:]) {
 			if _, rest, _ := strings.Cut(line, " run="); strings.Contains(rest, journal.ErrFenced.Error()) {
@@ -78,15 +89,20 @@ func (r *rig) freezeAWorker() {
 		}
 		return len(steps) == 0
 	})
-	if n := r.count(r.requests, "/ship"); n > 0 {
-		r.t.Fatalf("the woken worker sent %d writes", n)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, cart := range carts {
+		if r.requests["/ship "+cart] > 0 {
+			r.t.Errorf("the woken worker shipped %s", cart)
+		}
 	}
 }
 
 func (r *rig) loseAcknowledgementsAndRestartPostgres() {
 	const cuts = 6
+	r.traffic()
 	r.proxy.cuts.Store(cuts)
-	// Half the runs lose acknowledgements, and the other half find Postgres down.
+	// Half the gated runs lose acknowledgements, and the other half find Postgres down.
 	half := 0
 	for _, v := range r.held(beforeShip, "") {
 		if half++; half%2 == 0 {
@@ -102,8 +118,9 @@ func (r *rig) loseAcknowledgementsAndRestartPostgres() {
 }
 
 func (r *rig) crashBeforeTheWorkflowStartsAndRestartTemporal() {
+	r.traffic()
 	r.temporal.Kill()
-	r.order(10) // stored and acknowledged, but Temporal cannot have heard of them
+	r.order(10, true) // stored and acknowledged, but Temporal cannot have heard of them
 	r.server.Signal(syscall.SIGKILL)
 	r.server.Wait()
 	r.open(beforeReceipt)
@@ -115,7 +132,7 @@ func (r *rig) crashBeforeTheWorkflowStartsAndRestartTemporal() {
 func (r *rig) deployANewVersion() {
 	r.release("2")
 	r.startServer()
-	r.order(10)
+	r.order(10, true)
 	r.gather(inReceipt)
 	for _, old := range r.names() {
 		r.hire()
@@ -133,6 +150,28 @@ func (r *rig) deployANewVersion() {
 	r.open(inReceipt)
 	r.open(beforeEnd)
 	r.settle()
+	r.resolveDoubts()
+}
+
+// resolveDoubts is the operator. A fault between a charge's intent and its send leaves a doubt, since the backend's
+// "not found" may only mean "not yet".
+func (r *rig) resolveDoubts() {
+	for _, id := range r.with(journal.Paused) {
+		pending := r.get(id).Get("pending.0")
+		if pending.Get("kind").Str != "in_doubt" {
+			continue
+		}
+		r.mu.Lock()
+		made := r.keys[pending.Get("idempotency_key").Str]
+		r.mu.Unlock()
+		verdict := "--done"
+		if !made {
+			verdict, r.uncharged = "--not-done", append(r.uncharged, id)
+		}
+		r.t.Logf("DOUBT: the %s of %s is resolved with %s", pending.Get("tool"), id, verdict)
+		r.shell.Run("resolve", id, pending.Get("call").Str, verdict).Exits(0)
+	}
+	r.settle()
 }
 
 const readerFile = `name: reader
@@ -145,7 +184,7 @@ tools:
 `
 
 // newReader returns an agent that reads pages of 1 MB until its history has 10 MB.
-func newReader(t *testing.T) string {
+func newReader(t testing.TB) string {
 	pages := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, strings.Repeat("word and ", 1<<20/9+1))
 	}))
@@ -205,18 +244,22 @@ func (r *rig) audit(canceled string) {
 		if needsRefund(cart) && cart != canceled {
 			steps, refunds = 5, 1
 		}
+		charges := 1
+		if slices.Contains(r.uncharged, cart) {
+			charges = 0
+		}
 		if int(run.Get("steps").Int()) != steps || cart != canceled && !strings.Contains(run.Get("output").Str, "version "+version) {
 			r.t.Errorf("want %d steps under version %s: %s", steps, version, run.Raw)
 		}
 		r.mu.Lock()
-		for path, want := range map[string]int{"/charge": 1, "/ship": 1, "/receipt": 1, "/refund": refunds} {
+		for path, want := range map[string]int{"/charge": charges, "/ship": 1, "/receipt": 1, "/refund": refunds} {
 			if got := r.effects[path+" "+cart]; got != want {
 				r.t.Errorf("%s %s happened %d times, want %d", path, cart, got, want)
 			}
 		}
 		r.mu.Unlock()
-		if done := len(run.Get(`effects.#(state=="done")#`).Array()); done != 3+refunds {
-			r.t.Errorf("want %d effects: %s", 3+refunds, run.Raw)
+		if done := len(run.Get(`effects.#(state=="done")#`).Array()); done != charges+2+refunds {
+			r.t.Errorf("want %d effects: %s", charges+2+refunds, run.Raw)
 		}
 	}
 	r.t.Logf("AUDIT: %d runs, %d effects, %d writes sent", len(r.carts), r.count(r.effects, "/"), r.count(r.requests, "/"))

@@ -28,7 +28,7 @@ import (
 // rig is a whole deployment.
 type rig struct {
 	*shop
-	t        *testing.T
+	t        testing.TB
 	shell    *e2e.Shell
 	temporal *temporaltest.Server
 	postgres *pgtest.Server
@@ -42,16 +42,18 @@ type rig struct {
 	// carts lists the runs of the agent till, each with the version that it began under.
 	carts   map[string]string
 	version string
+	// uncharged lists the runs whose charge an operator settled as not done.
+	uncharged []string
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func newRig(t *testing.T) *rig {
+func newRig(t testing.TB) *rig {
 	r := &rig{t: t, shell: e2e.New(t), temporal: temporaltest.New(t), postgres: pgtest.NewServer(t), shop: newShop(t)}
 	r.workers, r.carts = map[string]*e2e.Process{}, map[string]string{}
 	r.proxy = newProxy(t, r.postgres.Address)
@@ -132,13 +134,18 @@ func (r *rig) get(id string) gjson.Result {
 	return run
 }
 
-// order starts n more runs of till.
-func (r *rig) order(n int) {
+// order starts n more runs of till, which stop at gates or else go freely.
+func (r *rig) order(n int, gated bool) {
 	var requests errgroup.Group
 	requests.SetLimit(8)
 	for range n {
 		cart := fmt.Sprint("cart-", len(r.carts))
 		r.carts[cart] = r.version
+		if gated {
+			r.mu.Lock()
+			r.gated[cart] = true
+			r.mu.Unlock()
+		}
 		requests.Go(func() error {
 			_, err := r.request(http.MethodPost, "/v1/runs", fmt.Sprintf(`{"agent":"till","id":%q,"prompt":%q}`, cart, promptPrefix+cart))
 			return err
@@ -154,10 +161,10 @@ func (r *rig) until(what string, condition func() bool) {
 	r.t.Logf("%5.1f s for %s", time.Since(began).Seconds(), what)
 }
 
-// gather waits until every run has come to a gate.
+// gather waits until every gated run has come to a gate.
 func (r *rig) gather(place string) {
 	r.t.Helper()
-	r.until("every run to reach "+place, func() bool { return len(r.held(place, "")) == len(r.carts) })
+	r.until("the gated runs to reach "+place, func() bool { return len(r.held(place, "")) == len(r.gated) })
 }
 
 // with returns the ids of the runs that have a status.

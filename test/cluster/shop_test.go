@@ -60,8 +60,9 @@ type shop struct {
 	modelURL, backendURL string
 
 	mu sync.Mutex
-	// gates holds the places at which answers are kept back.
+	// gates holds the places at which the answers for gated carts are kept back.
 	gates map[string]*gate
+	gated map[string]bool
 	// requests and effects count by path and cart, as in "/charge cart-1".
 	requests, effects map[string]int
 	keys              map[string]bool
@@ -84,8 +85,8 @@ type visit struct {
 
 func needsRefund(cart string) bool { return strings.HasSuffix(cart, "0") }
 
-func newShop(t *testing.T) *shop {
-	s := &shop{gates: map[string]*gate{}, requests: map[string]int{}, effects: map[string]int{}, keys: map[string]bool{}, abandoned: map[string]int{}}
+func newShop(t testing.TB) *shop {
+	s := &shop{gates: map[string]*gate{}, gated: map[string]bool{}, requests: map[string]int{}, effects: map[string]int{}, keys: map[string]bool{}, abandoned: map[string]int{}}
 	s.modelURL = e2e.Script(t, s.think).URL
 	backend := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(func() {
@@ -145,12 +146,14 @@ func (s *shop) serve(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, `{"ok":true}`)
 }
 
-// pass keeps a request waiting if its place has a gate.
+// pass keeps a request waiting if its cart is gated and its place has a gate.
 func (s *shop) pass(ctx context.Context, place, cart, worker string) {
 	v := &visit{worker, time.Now(), make(chan struct{})}
 	s.mu.Lock()
 	g := s.gates[place]
-	if g != nil {
+	if !s.gated[cart] {
+		g = nil
+	} else if g != nil {
 		g.latest[cart], g.all = v, append(g.all, v)
 	}
 	s.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -64,6 +65,17 @@ func (s *Server) Start() {
 
 // Stop takes one of pg_ctl's modes: fast, or immediate for a crash.
 func (s *Server) Stop(mode string) { s.run("stop", "-m", mode) }
+
+// PID returns the id of the process that is the parent of all the server's others.
+func (s *Server) PID() int {
+	file, readErr := os.ReadFile(filepath.Join(s.data, "postmaster.pid"))
+	first, _, _ := strings.Cut(string(file), "\n")
+	pid, err := strconv.Atoi(first)
+	if err = errors.Join(readErr, err); err != nil {
+		s.tb.Fatal(err)
+	}
+	return pid
+}
 
 func (s *Server) run(args ...string) {
 	s.tb.Helper()

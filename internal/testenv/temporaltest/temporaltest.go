@@ -74,6 +74,9 @@ func (s *Server) Start() {
 	})
 }
 
+// PID returns the id of the server's process.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
 // Kill ends the server with no warning.
 func (s *Server) Kill() {
 	if s.cmd != nil {
