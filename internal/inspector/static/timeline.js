@@ -32,7 +32,9 @@ export function timeline(visit, id, onChoose) {
   let run;
   /** @type {Map<number, {step: number, text: string}>} the reply that is arriving, by thread */
   const arriving = new Map();
-  let chosen = visit.params.get('span') ?? '', shown = '', first = true;
+  let chosen = visit.params.get('span') ?? '', shown = '', first = true, received = 0;
+  const ticking = setInterval(() => element.isConnected && showScale(), 1000);
+  visit.signal.addEventListener('abort', () => clearInterval(ticking));
   const lineOf = (/** @type {string} */ span) => document.getElementById(`span-${span}`);
 
   /** @param {string} span */
@@ -56,17 +58,25 @@ export function timeline(visit, id, onChoose) {
 
   /** @param {Run} fresh */
   function update(fresh) {
-    const atEnd = !first && rows.scrollHeight - rows.scrollTop - rows.clientHeight < 8, total = Math.max(fresh.duration_ms, 1);
+    const atEnd = !first && rows.scrollHeight - rows.scrollTop - rows.clientHeight < 8;
+    if (fresh !== run) received = performance.now();
     run = fresh;
     showRows(run.rows);
     idle.hidden = run.rows.length > 0;
-    rows.style.setProperty('--total', String(total));
-    fill(scale, [0, total / 2, total].map(ms => h('span', {}, duration(ms))));
+    showScale();
     if (atEnd) rows.scrollTop = rows.scrollHeight;
     if (first) rows.scrollTop = (lineOf(chosen)?.offsetTop ?? 0) - rows.clientHeight / 2;
     first = false;
     showArriving();
     showDetail();
+  }
+
+  /** Lets the open bars grow between records, by this machine's clock alone. */
+  function showScale() {
+    const working = run.summary.status === 'running' && !run.abandoned && run.summary.origin !== 'import';
+    const total = Math.max(run.duration_ms + (working ? performance.now() - received : 0), 1);
+    rows.style.setProperty('--total', String(total));
+    fill(scale, [0, total / 2, total].map(ms => h('span', {}, duration(ms))));
   }
 
   function showArriving() {
