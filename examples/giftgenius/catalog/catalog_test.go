@@ -82,6 +82,8 @@ new,New,,false,Default Title,,,1,deny,5.00,,,draft
 			file: "Lista de precios;;\n\nCódigo;Descripción;Precio (€)\n007;Cafetera;1.299,50\n008;Jamón;1.100\n;TOTAL;2.399,50\n",
 			want: "007|Cafetera|129950 EUR; 008|Jamón|110000 EUR", note: "totals: row 6",
 		},
+		"a row of units":     {file: "id,title,price\n,,(€)\na,Mug\x00,5\n", want: "a|Mug|500 EUR"},
+		"a title's currency": {file: "Precios en euros\nid,title,price\na,Mug,5\n", want: "a|Mug|500 EUR"},
 		"minor units":        {file: "sku,name,price_cents,currency\na,Mug,1999,eur\n", want: "a|Mug|1999 EUR"},
 		"a dollar sign":      {file: "id,title,price,currency\na,Mug,$150,MXN\n", want: "a|Mug|15000 MXN"},
 		"no ids":             {file: "name,price\nBlue Mug,£4\n", want: "blue-mug|Blue Mug|400 GBP", note: "no id column"},
@@ -187,7 +189,7 @@ func TestTextIsMadePlainAndLinksAreOnlyWebLinks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p := c.Products[0]; p.Title != "Mug [2J <3" || p.Description != "Big R&D" || p.Link != "https://shop.example/p/a%2F1" {
+	if p := c.Products[0]; p.Title != "Mug <3" || p.Description != "Big R&D" || p.Link != "https://shop.example/p/a%2F1" {
 		t.Errorf("got %+v", p)
 	}
 }

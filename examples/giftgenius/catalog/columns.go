@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -114,7 +115,8 @@ func (im *importer) match(header []string) *layout {
 			}
 		}
 	}
-	if _, chosen := im.Columns["title"]; !chosen && !l.has("title") { // as in a price list: code, description, price
+	// A price list is code, description and price. In a wide export, a description is no title.
+	if _, chosen := im.Columns["title"]; !chosen && !l.has("title") && len(header) <= 8 {
 		l.columns["title"], l.columns["description"] = l.columns["description"], nil
 	}
 	return l
@@ -146,6 +148,9 @@ func (im *importer) settle(l *layout) error {
 
 const maxTitleRows = 50
 
+// pricesIn finds the currency in a title row.
+var pricesIn = regexp.MustCompile(`(?i)\b(?:prices? in|precios? en|currency:|moneda:) *([^\s,;|"()]+)`)
+
 // findHeader tries each separator on the first rows, and returns a scanner that stands after the header.
 func (im *importer) findHeader(text string) (*layout, *scanner, error) {
 	for field := range im.Columns {
@@ -172,6 +177,9 @@ func (im *importer) findHeader(text string) (*layout, *scanner, error) {
 			if l.has("title") && l.has("price") {
 				if err := im.settle(l); err != nil {
 					return nil, nil, fmt.Errorf("row %d: %w", s.row, err)
+				}
+				if said := pricesIn.FindStringSubmatch(text[:len(text)-len(s.rest)]); said != nil && l.currencies == nil && !l.has("currency") {
+					l.currencies = money.Currencies(said[1])
 				}
 				return l, s, nil
 			}

@@ -33,6 +33,8 @@ func (im *importer) readTable(text string) (offers []offer, err error) {
 		place := "row " + strconv.Itoa(rows.row)
 		switch {
 		case strings.Join(cells, "") == "", slices.Equal(cells, l.header):
+		case offers == nil && l.units(cells) != nil:
+			l.currencies = money.Narrow(l.currencies, l.units(cells))
 		case l.isTotal(cells):
 			im.leaveOut("as a row of totals", place)
 		default:
@@ -52,6 +54,14 @@ var (
 	// A spreadsheet has turned a long id into a number, and lost its last digits.
 	roundedID = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`)
 )
+
+// units returns the currency in a row of units, which some sheets have under their header.
+func (l *layout) units(cells []string) []money.Currency {
+	if l.get(cells, "id") != "" && l.get(cells, "title") != "" {
+		return nil
+	}
+	return money.Currencies(strings.Trim(l.get(cells, "price"), "()[]"))
+}
 
 // isTotal tells a row of totals from a product named Total, which has an id as well.
 func (l *layout) isTotal(cells []string) bool {
@@ -174,7 +184,8 @@ func isNo(cell string) bool { return oneOf(squash(cell), "0|false|no|n|falso") }
 func stockOf(l *layout, cells []string) stock {
 	available, count, tracked := squash(l.get(cells, "available")), l.get(cells, "stock"), l.get(cells, "tracked")
 	switch {
-	case isNo(available) || oneOf(available, "outofstock|soldout|unavailable|discontinued|agotado|sinstock|nodisponible|sinexistencias"):
+	case isNo(available) || oneOf(squash(l.get(cells, "status")), "outofstock|soldout|agotado") ||
+		oneOf(available, "outofstock|soldout|unavailable|discontinued|agotado|sinstock|nodisponible|sinexistencias"):
 		return soldOut
 	case available != "":
 		return inStock

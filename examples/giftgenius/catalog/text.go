@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -29,7 +30,7 @@ func (im *importer) decode(data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
+	if first, _, _ := bytes.Cut(data, []byte("\n")); bytes.IndexByte(first, 0) >= 0 { // later, it may pad a cell
 		return "", errors.New("this is not a text file: export the catalogue as CSV")
 	}
 	text := strings.TrimLeft(string(data), "\ufeff")
@@ -78,8 +79,13 @@ func (im *importer) encodingOf(data []byte) (encoding.Encoding, error) {
 	return charmap.Windows1252, nil
 }
 
+var colourCode = regexp.MustCompile(`\x1b\[[\d;]*[A-Za-z]`)
+
 // Tidy makes one line of a text, with no character that could steer a terminal.
 func Tidy(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = colourCode.ReplaceAllString(text, "")
+	}
 	return strings.Join(strings.FieldsFunc(norm.NFC.String(text), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\ufeff' || r == '\u200b'
 	}), " ")

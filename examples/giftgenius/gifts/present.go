@@ -38,16 +38,16 @@ type Gift struct {
 }
 
 type presentArgs struct {
-	Picks []pick `json:"picks" max:"7" description:"The best gifts: 3 to 7, or all there are if fewer fit."`
+	Picks []pick `json:"picks" description:"The best gifts: 3 to 7, or all there are if fewer fit."`
 }
 
 type pick struct {
 	ID     string  `json:"id" description:"The id of a gift that search_gifts returned."`
 	Score  float64 `json:"score" min:"0" max:"1" description:"How well it suits the person, from 0 to 1."`
-	Reason string  `json:"reason" max:"200" description:"Why, in one sentence in the shopper's language, with no price."`
+	Reason string  `json:"reason" max:"140" description:"Why, in one sentence in the shopper's language, with no price."`
 }
 
-const fewest = 3
+const fewest, most = 3, 7
 
 func (s *Shop) presentTool() *estribo.Func[presentArgs, Suggestions] {
 	return &estribo.Func[presentArgs, Suggestions]{
@@ -70,7 +70,7 @@ func (s *Shop) present(ctx context.Context, args presentArgs) (Suggestions, erro
 	out := Suggestions{Gifts: []Gift{}, Language: cmp.Or(v.Wish.Language, "en")}
 	slices.SortStableFunc(args.Picks, func(a, b pick) int { return cmp.Compare(b.Score, a.Score) })
 	offer := func(choice pick) {
-		if slices.ContainsFunc(out.Gifts, func(g Gift) bool { return g.ID == choice.ID }) {
+		if len(out.Gifts) == most || slices.ContainsFunc(out.Gifts, func(g Gift) bool { return g.ID == choice.ID }) {
 			return
 		}
 		if p := s.lookUp(ctx, v, choice.ID); s.fit(&v.Wish, p) == nil {

@@ -3,6 +3,7 @@ package gifts_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -84,31 +85,32 @@ func checkGifts(t *testing.T, shop *gifts.Shop, r request, out gifts.Suggestions
 	}
 }
 
-// A model takes minutes over all the requests, so by default it gets the first in each language.
+// A model takes minutes over all the requests, so by default it gets only the first.
 func TestARealModelGivesNoInventedOrOverBudgetGift(t *testing.T) {
 	model := &local.Model{Name: testenv.Var(t, "ESTRIBO_TEST_MODEL"), Server: testenv.Program(t, "llama-server")}
 	model.Settings.Seed = new(int64(1))
 	t.Cleanup(func() { model.Close() })
 	all := requests(t)
-	if os.Getenv("GIFTGENIUS_TEST_ALL") == "" {
-		all = []request{all[0], all[len(all)/2]}
+	if os.Getenv("ESTRIBO_TEST_ALL_REQUESTS") == "" {
+		all = all[:1]
 	}
-	shop, answered := sampleShop(t), 0
-	for _, r := range all {
-		res, err := ask(t, shop.Finder(model), r)
-		if res == nil {
-			t.Fatal(err)
-		}
-		if err == nil {
-			answered++
-		}
-		checkGifts(t, shop, r, res.Output)
-		t.Logf("%s\n\t%d steps, error: %v", r.Request, res.Steps, err)
-		for _, g := range res.Output.Gifts {
-			t.Logf("\t%s, %s, %.2f: %s", g.Title, g.Display, g.Score, g.Reason)
-		}
+	shop, asked, answered := sampleShop(t), 0, 0
+	for i, r := range all {
+		t.Run(fmt.Sprintf("%02d", i), func(t *testing.T) {
+			res, err := ask(t, shop.Finder(model), r)
+			if asked++; res == nil {
+				t.Fatal(err)
+			} else if err == nil {
+				answered++
+			}
+			checkGifts(t, shop, r, res.Output)
+			t.Logf("%s\n\t%d steps, error: %v", r.Request, res.Steps, err)
+			for _, g := range res.Output.Gifts {
+				t.Logf("\t%s, %s, %.2f: %s", g.Title, g.Display, g.Score, g.Reason)
+			}
+		})
 	}
-	t.Logf("%d of %d requests ended with an answer", answered, len(all))
+	t.Logf("%d of %d requests ended with an answer", answered, asked)
 	if answered == 0 {
 		t.Error("no request was answered, so nothing was checked")
 	}

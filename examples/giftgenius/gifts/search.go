@@ -13,7 +13,7 @@ import (
 
 // The search has no budget argument: a model cannot get wrong what it is not asked for.
 type searchArgs struct {
-	Query string `json:"query" max:"80" description:"A few words for what the person likes, such as: coffee hiking."`
+	Query string `json:"query" max:"60" description:"A few words for what the person likes, such as: coffee hiking."`
 }
 
 type searchResult struct {
@@ -28,18 +28,14 @@ type candidate struct {
 	About string `json:"about,omitempty"`
 }
 
-const (
-	perSearch = 8
-	// maxFound keeps a visit well inside the 64 KB that a run's state may take.
-	maxFound = 48
-)
+const perSearch = 8
 
 func (s *Shop) searchTool() *estribo.Func[searchArgs, searchResult] {
 	return &estribo.Func[searchArgs, searchResult]{
 		Name:        "search_gifts",
-		Description: "Searches every vendor for gifts within the shopper's budget. Use it first, and again only to try other words.",
+		Description: "Searches every vendor for gifts within the shopper's budget. Use it first, and once more only to try other words.",
 		Effect:      estribo.ReadOnly,
-		MaxCalls:    3,
+		MaxCalls:    2,
 		Run:         s.search,
 	}
 }
@@ -67,7 +63,7 @@ func (s *Shop) search(ctx context.Context, args searchArgs) (result searchResult
 	result.Gifts = []candidate{}
 	for _, p := range found {
 		result.Gifts = append(result.Gifts, candidate{ID: p.ID, Title: p.Title, Price: p.Amount().String(), About: clip(p.Description, 160)})
-		if !slices.Contains(v.Found, p.ID) && len(v.Found) < maxFound {
+		if !slices.Contains(v.Found, p.ID) {
 			v.Found = append(v.Found, p.ID)
 		}
 	}
@@ -89,17 +85,17 @@ func interleave(lists [][]catalog.Product) (merged []catalog.Product) {
 	return merged
 }
 
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return strings.TrimSpace(string(runes[:most-1])) + "…"
+func clip(text string, length int) string {
+	if runes := []rune(text); len(runes) > length {
+		return strings.TrimSpace(string(runes[:length-1])) + "…"
 	}
 	return text
 }
 
 type filterArgs struct {
-	IDs    []string `json:"ids" min:"1" max:"24" description:"The ids of gifts that search_gifts returned."`
+	IDs    []string `json:"ids" min:"1" description:"The ids of gifts that search_gifts returned."`
 	Region string   `json:"region,omitempty" pattern:"^[A-Z]{2}$" description:"The ISO 3166 code of the country to ship to, if the shopper named one."`
-	Taboos []string `json:"taboos,omitempty" max:"10" description:"Single words for what the shopper wants to avoid, in the language of the gifts' titles."`
+	Taboos []string `json:"taboos,omitempty" max:"5" pattern:"^.{1,24}$" description:"Single words for what the shopper wants to avoid, in the language of the gifts' titles."`
 }
 
 type filterResult struct {
@@ -114,7 +110,7 @@ func (s *Shop) filterTool() *estribo.Func[filterArgs, filterResult] {
 		Effect:      estribo.ReadOnly,
 		Requires:    []string{"search_gifts"},
 		Grounded:    []estribo.Grounded{{Path: "ids[]", From: "search_gifts.id"}},
-		MaxCalls:    2,
+		MaxCalls:    1,
 		Run:         s.filter,
 	}
 }
@@ -128,7 +124,7 @@ func (s *Shop) filter(ctx context.Context, args filterArgs) (filterResult, error
 	}
 	v.Wish.Region = cmp.Or(v.Wish.Region, args.Region)
 	for _, taboo := range args.Taboos {
-		v.Wish.ForbidUnlessLiked(clip(taboo, 60))
+		v.Wish.ForbidUnlessLiked(taboo)
 	}
 	for _, id := range args.IDs {
 		if err := s.fit(&v.Wish, s.lookUp(ctx, v, id)); err != nil {

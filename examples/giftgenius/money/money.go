@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/currency"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Currency is an ISO 4217 code in upper case.
@@ -74,7 +75,7 @@ var signs = map[string]string{
 
 // Currencies returns those that a sign, a name or a code may stand for; none if it is not one.
 func Currencies(sign string) (all []Currency) {
-	sign = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(sign)), ".")
+	sign = strings.TrimSuffix(strings.ToLower(norm.NFKC.String(strings.TrimSpace(sign))), ".")
 	for code := range strings.FieldsSeq(signs[sign]) {
 		all = append(all, Currency(code))
 	}

@@ -86,8 +86,8 @@ const setStatus = (text) => fill("status", text);
 /** @param {ToolResult<unknown>} result */
 const textOf = (result) => result.content?.[0]?.text ?? "";
 
-/** @type {(url?: string) => url is string} */
-const isWebLink = (url) => /^https?:\/\//i.test(url ?? "");
+/** @param {string} [url] */
+const webLink = (url) => (/^https?:\/\//i.test(url ?? "") ? url : undefined);
 
 // A sandboxed page cannot navigate, so the host opens links. If it declines, it has told the user why.
 /** @param {string} url */
@@ -121,7 +121,8 @@ function card(gift) {
   const outcome = element("p", "outcome");
   outcome.role = "status";
   if (gift.draft) actions.append(checkoutButton(gift.draft, outcome));
-  if (isWebLink(gift.link)) actions.append(link(gift.link, gift.title));
+  const url = webLink(gift.link);
+  if (url) actions.append(link(url, gift.title));
   return element("li", "", element("h2", "", gift.title), figures, element("p", "reason", gift.reason), outcome, actions);
 }
 
@@ -164,8 +165,8 @@ function checkoutButton(draft, outcome) {
     }
     outcome.classList.add("done");
     outcome.textContent = [session.simulated ? say.simulated : say.done, ...(session.messages ?? [])].join(" ");
-    const { url } = session;
-    if (isWebLink(url)) become(say.pay, () => openLink(url));
+    const url = webLink(session.url);
+    if (url) become(say.pay, () => openLink(url));
     else become(say.opened);
   };
   become(say.buy, checkOut);

@@ -1,0 +1,69 @@
+// Drives GiftGenius's widget as a shopper would: drive.mjs CHROMIUM SERVER_URL [SCREENSHOT]
+import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { chromium } from "playwright-core";
+
+/** @type {typeof import("./host.mjs")} */
+var app; // a global of the page, which the functions below are sent to
+
+const [executablePath, server, screenshot] = process.argv.slice(2);
+const bundle = await build({ entryPoints: [fileURLToPath(new URL("host.mjs", import.meta.url))], bundle: true, write: false, globalName: "app" });
+const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], timeout: 300_000 });
+try {
+  const page = await browser.newPage({ viewport: { width: 820, height: 600 } });
+  page.setDefaultTimeout(120_000);
+  /** @type {Error[]} */
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error));
+  await page.goto(`${server}/healthz`);
+  await page.setContent(`<!doctype html><body style="margin: 0">`);
+  await page.addScriptTag({ content: bundle.outputFiles[0].text });
+  /** @param {string} name */
+  const widget = (name) => page.frameLocator(`[name=${name}]`);
+  /** @type {(count: number, action: "accept" | "decline") => Promise<string>} */
+  const confirm = async (count, action) => {
+    await page.waitForFunction((count) => app.host.confirmations.length >= count, count);
+    return page.evaluate((action) => {
+      app.host.confirmations.forEach((confirmation) => confirmation.answer(action));
+      return app.host.confirmations.at(-1)?.message ?? "";
+    }, action);
+  };
+
+  const { tools, result } = await page.evaluate(() =>
+    app.host.suggest({ age: 30, relationship_type: "colleague", budget: 50, interests: ["programming", "coffee"], taboos: ["alcohol"] }));
+  assert.deepEqual(tools.sort(), ["create_checkout_session", "get_gift_details", "suggest_gifts"]);
+  await page.evaluate((result) => Promise.all([app.host.show("light", "light", result), app.host.show("dark", "dark", result)]), result);
+  const [light, dark] = [widget("light"), widget("dark")];
+  const [title, darkTitle] = [await light.getByRole("heading").first().innerText(), await dark.getByRole("heading").first().innerText()];
+  assert.equal(title, darkTitle);
+  assert.equal(await light.getByRole("button").count(), 6);
+  const backgrounds = [light, dark].map((frame) => frame.locator("body").evaluate((body) => getComputedStyle(body).backgroundColor));
+  assert.deepEqual(await Promise.all(backgrounds), ["rgb(255, 255, 255)", "rgb(27, 27, 31)"]);
+
+  // A declined checkout opens nothing, and can be tried again.
+  await light.getByRole("button").first().click();
+  assert.ok((await confirm(1, "decline")).includes(title));
+  await light.getByRole("button", { name: `Check out: ${title}` }).waitFor();
+
+  // The widget ignores a second click by itself, so a second copy of it tries the same gift by keyboard:
+  // that call is left for the server to stop.
+  await light.getByRole("button").first().dblclick();
+  await dark.getByRole("button").first().press("Enter");
+  await confirm(3, "accept");
+  for (const frame of [light, dark]) await frame.getByText("Your checkout is open.").waitFor();
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await page.waitForFunction(() => app.host.links[0]?.startsWith("https://shop.example/sample/"));
+  if (screenshot) await page.screenshot({ path: screenshot, fullPage: true });
+
+  const markup = `<img src=x onerror="document.title='ran'">`;
+  const gifts = [{ title: markup, reason: markup, display_price: markup, score: 1, link: "javascript:alert(1)" }];
+  await page.evaluate((structuredContent) => app.host.show("markup", "light", { content: [], structuredContent }), { gifts, notes: [markup], language: "es" });
+  assert.equal(await widget("markup").getByRole("heading").innerText(), markup);
+  assert.equal(await widget("markup").locator("img, a").count(), 0);
+  assert.equal(await widget("markup").locator("html").getAttribute("lang"), "es");
+  assert.deepEqual(errors, []);
+} finally {
+  await browser.close();
+}
