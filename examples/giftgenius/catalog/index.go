@@ -34,7 +34,7 @@ type Index struct {
 
 	mu sync.Mutex
 	db *sqlite3.Conn
-	// entries are in order of price, and each one's position is its rowid: a budget is a range of rows.
+	// entries are in order of falling price, and each one's position is its rowid: a budget is a range of rows.
 	entries   []entry
 	frequency map[string]int
 }
@@ -42,7 +42,7 @@ type Index struct {
 // entry holds a product's terms, each between spaces.
 type entry struct {
 	*Product
-	title, body string
+	terms string
 }
 
 // NewIndex returns an index, which is built in memory at the first search.
@@ -98,18 +98,20 @@ func (x *Index) build() (err error) {
 	if err := fts5.Register(db); err != nil {
 		return err
 	}
-	// Package words has made the terms, so SQLite need only split them at spaces.
-	if err := db.Exec(`CREATE VIRTUAL TABLE terms USING fts5(title, body, content='', columnsize=0, tokenize=ascii); BEGIN`); err != nil {
+	// Package words has made the terms, so SQLite need only split them at spaces. Small pages let it skip to
+	// the first affordable row, where in a large one it would read every row before.
+	if err := db.Exec(`CREATE VIRTUAL TABLE terms USING fts5(body, content='', columnsize=0, detail=none, tokenize=ascii);
+		INSERT INTO terms(terms, rank) VALUES ('pgsz', 128); BEGIN`); err != nil {
 		return err
 	}
-	insert, _, err := db.Prepare(`INSERT INTO terms(rowid, title, body) VALUES (?, ?, ?)`)
+	insert, _, err := db.Prepare(`INSERT INTO terms(rowid, body) VALUES (?, ?)`)
 	if err != nil {
 		return err
 	}
 	defer insert.Close()
 	x.analyse()
 	for i, e := range x.entries {
-		if err := cmp.Or(insert.BindInt(1, i), insert.BindText(2, e.title), insert.BindText(3, e.body), insert.Exec()); err != nil {
+		if err := cmp.Or(insert.BindInt(1, i), insert.BindText(2, e.terms), insert.Exec()); err != nil {
 			return err
 		}
 	}
@@ -119,24 +121,35 @@ func (x *Index) build() (err error) {
 	return err
 }
 
-// everything is a term that every entry has, for a search with no words. No word can be spelled so.
-const everything = "§"
+// No word can hold these signs.
+const (
+	// everything is a term that every entry has, for a search with no words.
+	everything = "§"
+	// inTitle marks a second copy of a title's terms, which is much quicker to find than a term in a column.
+	inTitle = "¶"
+)
+
+func titled(terms []string) []string {
+	marked := make([]string, len(terms))
+	for i, term := range terms {
+		marked[i] = inTitle + term
+	}
+	return marked
+}
 
 func (x *Index) analyse() {
 	x.entries, x.frequency = nil, map[string]int{}
 	for i := range x.products {
 		if p := &x.products[i]; p.InStock {
-			terms := words.Terms(p.Text())
+			terms := slices.Concat(words.Terms(p.Text()), titled(words.Terms(p.Title)), []string{everything})
 			for _, term := range terms {
 				x.frequency[term]++
 			}
-			x.entries = append(x.entries, entry{p, spaced(words.Terms(p.Title)), spaced(append(terms, everything))})
+			x.entries = append(x.entries, entry{p, " " + strings.Join(terms, " ") + " "})
 		}
 	}
-	slices.SortStableFunc(x.entries, func(a, b entry) int { return cmp.Compare(a.Price, b.Price) })
+	slices.SortStableFunc(x.entries, func(a, b entry) int { return cmp.Compare(b.Price, a.Price) })
 }
-
-func spaced(terms []string) string { return " " + strings.Join(terms, " ") + " " }
 
 // quoted makes phrases of terms, so that none is taken for an operator. A term never holds a quote.
 func quoted(terms []string, operator string) string {
@@ -158,59 +171,78 @@ func (x *Index) Search(ctx context.Context, q Query) ([]Product, error) {
 			return nil, err
 		}
 	}
-	terms := slices.DeleteFunc(words.Terms(q.Words), func(term string) bool { return x.frequency[term] == 0 })
+	terms := slices.DeleteFunc(words.Terms(q.Words), x.absent)
 	if len(terms) == 0 && strings.TrimSpace(q.Words) != "" {
 		return nil, nil
 	}
 	slices.SortStableFunc(terms, func(a, b string) int { return x.frequency[a] - x.frequency[b] })
 	terms = terms[:min(len(terms), maxTerms)]
-	found := map[int]bool{}
-	for _, probe := range probes(terms) {
-		if err := cmp.Or(ctx.Err(), x.probe(probe, q, found)); err != nil {
-			return nil, err
-		}
-	}
-	return x.rank(found, terms, cmp.Or(q.Limit, 10)), nil
+	found, err := x.gather(ctx, terms, q)
+	return x.rank(found, terms, cmp.Or(q.Limit, 10)), err
 }
 
-// probes lists the queries whose matches are worth ranking: the rarest terms together, then each alone.
-func probes(terms []string) (all []string) {
+// probes lists the sets of terms whose matches are worth ranking: each term alone, and the rarest together.
+// Each chain goes from a wide probe to narrower ones, which matter only if it had too many matches to take.
+func probes(terms []string) (chains [][][]string) {
 	if len(terms) == 0 {
-		return []string{quoted([]string{everything}, "")}
+		return [][][]string{{{everything}}}
 	}
-	for n := min(len(terms), 3); n > 1; n-- {
-		all = append(all, "title:"+quoted(terms[:n], "AND"), quoted(terms[:n], "AND"))
+	for _, term := range terms {
+		chains = append(chains, [][]string{{term}, {inTitle + term}})
 	}
-	for i := range terms {
-		all = append(all, "title:"+quoted(terms[i:i+1], ""), quoted(terms[i:i+1], ""))
+	var together [][]string
+	for n := 2; n <= min(len(terms), 3); n++ {
+		together = append(together, terms[:n])
 	}
-	return all
+	if together != nil {
+		together = append(together, titled(together[len(together)-1]))
+	}
+	return append(chains, together)
 }
 
-// probe adds the matches that come nearest to the budget.
-func (x *Index) probe(match string, q Query, found map[int]bool) error {
-	without := slices.DeleteFunc(words.Terms(strings.Join(q.Without, " ")), func(term string) bool { return x.frequency[term] == 0 })
-	if len(without) > 0 {
-		match = "(" + match + ") NOT " + quoted(without, "OR")
-	}
-	affordable := sort.Search(len(x.entries), func(i int) bool { return q.MaxPrice > 0 && x.entries[i].Price > q.MaxPrice })
-	rows, _, err := x.db.Prepare(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid < ? ORDER BY rowid DESC`)
+// gather returns, of each probe's matches, those that come nearest to the budget.
+func (x *Index) gather(ctx context.Context, terms []string, q Query) (map[int]bool, error) {
+	rows, _, err := x.db.Prepare(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid >= ? ORDER BY rowid`)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer rows.Close()
-	if err := cmp.Or(rows.BindText(1, match), rows.BindInt(2, affordable)); err != nil {
-		return err
+	not := ""
+	if without := slices.DeleteFunc(words.Terms(strings.Join(q.Without, " ")), x.absent); len(without) > 0 {
+		not = " NOT " + quoted(without, "OR")
 	}
-	for taken := 0; taken < perProbe && rows.Step(); {
-		i := rows.ColumnInt(0)
-		if e := x.entries[i]; e.ShipsTo(q.Region) && (q.Currency == "" || e.Currency == q.Currency) {
-			found[i] = true
+	affordable := sort.Search(len(x.entries), func(i int) bool { return q.MaxPrice <= 0 || x.entries[i].Price <= q.MaxPrice })
+	found := map[int]bool{}
+	for _, chain := range probes(terms) {
+		for _, probe := range chain {
+			if err := cmp.Or(ctx.Err(), rows.BindText(1, quoted(probe, "AND")+not), rows.BindInt(2, affordable)); err != nil {
+				return nil, err
+			}
+			full := x.take(rows, q, found)
+			if err := cmp.Or(rows.Err(), rows.Reset()); err != nil {
+				return nil, err
+			} else if !full {
+				break
+			}
+		}
+	}
+	return found, nil
+}
+
+// take adds a probe's matches to found, and reports whether it stopped before their end.
+func (x *Index) take(rows *sqlite3.Stmt, q Query, found map[int]bool) bool {
+	taken := 0
+	for taken < perProbe && rows.Step() {
+		at := rows.ColumnInt(0)
+		if e := x.entries[at]; e.ShipsTo(q.Region) && (q.Currency == "" || e.Currency == q.Currency) {
+			found[at] = true
 			taken++
 		}
 	}
-	return rows.Err()
+	return taken == perProbe
 }
+
+func (x *Index) absent(term string) bool { return x.frequency[term] == 0 }
 
 // rank weighs each term by its rarity, and half as much again in a title.
 func (x *Index) rank(found map[int]bool, terms []string, limit int) (best []Product) {
@@ -223,16 +255,17 @@ func (x *Index) rank(found map[int]bool, terms []string, limit int) (best []Prod
 		matches = append(matches, match{at: at})
 	}
 	for _, term := range terms {
-		weight, spelled := math.Log(1+float64(len(x.entries))/float64(x.frequency[term])), " "+term+" "
+		weight := math.Log(1 + float64(len(x.entries))/float64(x.frequency[term]))
+		title, anywhere := inTitle+term+" ", " "+term+" "
 		for i, m := range matches {
-			if e := x.entries[m.at]; strings.Contains(e.title, spelled) {
+			if e := x.entries[m.at]; strings.Contains(e.terms, title) {
 				matches[i].score += 1.5 * weight
-			} else if strings.Contains(e.body, spelled) {
+			} else if strings.Contains(e.terms, anywhere) {
 				matches[i].score += weight
 			}
 		}
 	}
-	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(b.score, a.score), b.at-a.at) })
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(b.score, a.score), a.at-b.at) })
 	for _, m := range matches {
 		p := *x.entries[m.at].Product
 		if len(best) < limit && (p.Family == "" || !slices.ContainsFunc(best, func(b Product) bool { return b.Family == p.Family })) {

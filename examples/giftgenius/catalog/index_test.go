@@ -59,6 +59,18 @@ m,Garden glove M,9,1,,,glove
 	}
 }
 
+func TestTheBestMatchIsFoundAmongThousands(t *testing.T) {
+	products := []catalog.Product{{ID: "best", Title: "Red mug", Price: 1, InStock: true}}
+	for i := range 3000 {
+		products = append(products, catalog.Product{
+			ID: strconv.Itoa(i), Title: []string{"Red pen", "Blue mug", "Tray"}[i%3], Description: "Goes with a red mug", Price: 100, InStock: true,
+		})
+	}
+	if got := search(t, index(t, products), catalog.Query{Words: "red mug"}); got[0] != "best" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAVariantIsFoundByItsOwnID(t *testing.T) {
 	c, err := catalog.Read([]byte(spree), catalog.Options{})
 	if err != nil {

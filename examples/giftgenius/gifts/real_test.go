@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/examples/giftgenius/catalog"
@@ -97,7 +98,9 @@ func TestARealModelGivesNoInventedOrOverBudgetGift(t *testing.T) {
 	shop, asked, answered := sampleShop(t), 0, 0
 	for i, r := range all {
 		t.Run(fmt.Sprintf("%02d", i), func(t *testing.T) {
-			res, err := ask(t, shop.Finder(model), r)
+			agent := shop.Finder(model)
+			agent.Limits.Time = time.Hour // the result must not depend on how busy the machine is
+			res, err := ask(t, agent, r)
 			if asked++; res == nil {
 				t.Fatal(err)
 			} else if err == nil {

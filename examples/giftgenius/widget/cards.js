@@ -153,8 +153,7 @@ function checkoutButton(draft, outcome) {
     button.onclick = action ?? null;
   };
   const checkOut = async () => {
-    become(say.waiting);
-    outcome.textContent = "";
+    become(say.waiting); // and nothing moves, lest a second click land on another gift
     const result = /** @type {ToolResult<Session>} */ (
       await request("tools/call", { name: "create_checkout_session", arguments: draft }).catch(() => ({ isError: true }))
     );

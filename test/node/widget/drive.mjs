@@ -11,7 +11,7 @@ const [executablePath, server, screenshot] = process.argv.slice(2);
 const bundle = await build({ entryPoints: [fileURLToPath(new URL("host.mjs", import.meta.url))], bundle: true, write: false, globalName: "app" });
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], timeout: 300_000 });
 try {
-  const page = await browser.newPage({ viewport: { width: 820, height: 600 } });
+  const page = await browser.newPage({ viewport: { width: 820, height: 1060 } });
   page.setDefaultTimeout(120_000);
   /** @type {Error[]} */
   const errors = [];
