@@ -1,5 +1,5 @@
-// Quickstart is what make demo runs: it builds the gift catalogue, finds a model, and has estribo run
-// agent.yaml. Start it from the root of the repository.
+// Quickstart builds the gift catalogue, finds a model, and has estribo run agent.yaml. Start it from the root
+// of the repository, after make build.
 package main
 
 import (

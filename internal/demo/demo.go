@@ -42,7 +42,7 @@ type Demo struct {
 
 // Flags lets a command line set Program, Model and Record.
 func (d *Demo) Flags(flags *flag.FlagSet) {
-	flags.StringVar(&d.Program, "estribo", filepath.Join("bin", "estribo"), "the path of estribo")
+	flags.StringVar(&d.Program, "estribo", cmp.Or(d.Program, filepath.Join("bin", "estribo")), "the path of estribo, or of a program with its commands")
 	flags.StringVar(&d.Model, "model", os.Getenv("DEMO_MODEL"), `PROVIDER/NAME, or "recorded" (default the best that can be had)`)
 	flags.BoolVar(&d.Record, "record", false, "replace the recording with this run's replies")
 }

@@ -86,17 +86,15 @@ func checkGifts(t *testing.T, shop *gifts.Shop, r request, out gifts.Suggestions
 	}
 }
 
-// A model takes minutes over all the requests, so by default it gets only the first.
 func TestARealModelGivesNoInventedOrOverBudgetGift(t *testing.T) {
+	if os.Getenv("ESTRIBO_TEST_ALL_REQUESTS") == "" {
+		t.Skip("this takes about a minute of CPU for each request: set ESTRIBO_TEST_ALL_REQUESTS to run it")
+	}
 	model := &local.Model{Name: testenv.Var(t, "ESTRIBO_TEST_MODEL"), Server: testenv.Program(t, "llama-server")}
 	model.Settings.Seed = new(int64(1))
 	t.Cleanup(func() { model.Close() })
-	all := requests(t)
-	if os.Getenv("ESTRIBO_TEST_ALL_REQUESTS") == "" {
-		all = all[:1]
-	}
 	shop, asked, answered := sampleShop(t), 0, 0
-	for i, r := range all {
+	for i, r := range requests(t) {
 		t.Run(fmt.Sprintf("%02d", i), func(t *testing.T) {
 			agent := shop.Finder(model)
 			agent.Limits.Time = time.Hour // the result must not depend on how busy the machine is
