@@ -85,9 +85,10 @@ func (o *office) serve(token string) string {
 		o.t.Fatal(err)
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "office"}, nil)
+	shell := o.Shell // the test may replace o's while the server runs
 	for _, tool := range list.Tools {
 		server.AddTool(tool, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			o.Write("calls.txt", r.Params.Name+"\n")
+			shell.Write("calls.txt", r.Params.Name+"\n")
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "result of " + r.Params.Name}}}, nil
 		})
 	}
