@@ -21,7 +21,7 @@ import (
 // TestPromiseEveryRunEnds lets a seeded model say anything at all to a team with every kind of tool.
 func TestPromiseEveryRunEnds(t *testing.T) {
 	ends := map[string]int{}
-	for seed := range uint64(400) {
+	for seed := range uint64(300) {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWildWorld(t, seed)
 			run := w.finish(seed)

@@ -44,7 +44,5 @@ npm ci --prefix test/node --no-audit --no-fund --no-update-notifier --ignore-scr
 "$tools/python/bin/python" -m pip install --quiet --disable-pip-version-check --requirement test/python/requirements.txt
 export ESTRIBO_TEST_PYTHON="$tools/python/bin/python"
 
-go mod download
-
 export ESTRIBO_TEST_COLLECTOR="$tools/bin/collector"
 go build -C test/collector -buildvcs=false -o "$ESTRIBO_TEST_COLLECTOR" .

@@ -1,19 +1,13 @@
 # Sourced by .ci/run: starts the servers that tests share, on loopback, and stops them at exit.
 
-scratch="$(mktemp -d)"
-chmod 755 "$scratch"
-
 free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'; }
 
 # PostgreSQL refuses to run as root.
 as_postgres() { if [ "$(id -u)" = 0 ]; then (cd / && runuser -u postgres -- "$@"); else "$@"; fi; }
 postgres_bin="$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)"
 
-stop_services() {
-	as_postgres "$postgres_bin/pg_ctl" stop --pgdata "$scratch/postgres" --mode immediate --silent || true
-	rm -rf "$scratch"
-}
-trap stop_services EXIT
+stop_postgres() { as_postgres "$postgres_bin/pg_ctl" stop --pgdata "$scratch/postgres" --mode immediate --silent || true; }
+cleanup+=(stop_postgres)
 
 mkdir "$scratch/postgres"
 [ "$(id -u)" != 0 ] || chown postgres "$scratch/postgres"
