@@ -32,4 +32,6 @@ func New(ctx context.Context, job workload.Job) (Run, error) {
 }
 
 // pooled keeps a connection for every run, so that no peer pays for Go's default of two.
-func pooled() *http.Client { return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096}} }
+func pooled() *http.Client {
+	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096}}
+}
