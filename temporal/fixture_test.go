@@ -138,8 +138,11 @@ func (f *fixture) approve(id string) {
 }
 
 func (f *fixture) describe(id string) *workflowservice.DescribeWorkflowExecutionResponse {
-	description, _ := f.server.Client.DescribeWorkflowExecution(f.Context(), workflowID(f.ref(id)), "") // nil reads as empty
-	return description
+	description, err := f.server.Client.DescribeWorkflow(f.Context(), workflowID(f.ref(id)), "")
+	if err != nil {
+		return nil // which reads as empty
+	}
+	return description.RawResponse
 }
 
 // awaitIdle waits until a run's workflow is open, and uses no worker.
