@@ -69,7 +69,7 @@ func (f *Func[In, Out]) checkReadOnly(ab *agentBuilder) {
 		field string
 		set   bool
 	}{
-		{"approval", f.Approval != "" && f.Approval != ApproveNever}, {"key", len(f.Key) > 0}, {"key_scope", f.KeyScope != ""},
+		{"approval", f.Approval != "" && f.Approval != ApprovalNever}, {"key", len(f.Key) > 0}, {"key_scope", f.KeyScope != ""},
 		{"key_name", f.KeyName != ""}, {"reconcile", f.Reconcile != nil || f.ReconcileBefore || f.Settle != 0},
 		{"dry_run_result", f.DryRunResult != nil},
 	} {
@@ -83,19 +83,19 @@ func (f *Func[In, Out]) addWriteSettings(ab *agentBuilder, tool *journal.Tool) {
 	tool.Idempotent, tool.Repeatable, tool.KeyName = f.Idempotent, f.Repeatable, f.KeyName
 	tool.Key = slices.Compact(slices.Sorted(slices.Values(f.Key)))
 	switch {
-	case f.Approval == ApproveAlways, f.Approval == ApproveOperator:
+	case f.Approval == ApprovalAlways, f.Approval == ApprovalOperator:
 		tool.Approval = string(f.Approval)
 	case f.Approval == "" && f.Effect == Destructive:
 		tool.Approval = journal.ApprovalAlways
-	case f.Approval != "" && f.Approval != ApproveNever:
-		ab.problem(f.Name, "approval", "must be %s, %s or %s, not %q", ApproveAlways, ApproveOperator, ApproveNever, f.Approval)
+	case f.Approval != "" && f.Approval != ApprovalNever:
+		ab.problem(f.Name, "approval", "must be %s, %s or %s, not %q", ApprovalAlways, ApprovalOperator, ApprovalNever, f.Approval)
 	}
 	switch f.KeyScope {
-	case "", ScopeRun:
-	case ScopeSession, ScopeTenant:
+	case "", KeyScopeRun:
+	case KeyScopeSession, KeyScopeTenant:
 		tool.KeyScope = string(f.KeyScope)
 	default:
-		ab.problem(f.Name, "key_scope", "must be %s, %s or %s, not %q", ScopeRun, ScopeSession, ScopeTenant, f.KeyScope)
+		ab.problem(f.Name, "key_scope", "must be %s, %s or %s, not %q", KeyScopeRun, KeyScopeSession, KeyScopeTenant, f.KeyScope)
 	}
 	if f.Repeatable && (len(f.Key) > 0 || tool.KeyScope != "") {
 		ab.problem(f.Name, "repeatable", "makes every call a new effect, so key and key_scope cannot go with it; keep one or the other")

@@ -41,7 +41,7 @@ type Charge struct {
 func Example_approval() {
 	ctx := context.Background()
 	charge := &estribo.Func[Charge, string]{
-		Name: "charge", Effect: estribo.Destructive, Key: []string{"cart"}, KeyScope: estribo.ScopeTenant,
+		Name: "charge", Effect: estribo.Destructive, Key: []string{"cart"}, KeyScope: estribo.KeyScopeTenant,
 		Run: func(_ context.Context, c Charge) (string, error) {
 			fmt.Println("charging", c.Cents)
 			return "paid", nil

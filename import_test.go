@@ -63,7 +63,7 @@ func TestExportOfCutAndCompactedValues(t *testing.T) {
 
 func TestAnImportedRunIsOnlyData(t *testing.T) {
 	ctx, c := t.Context(), newCheckout()
-	c.root.Source, c.pay.KeyScope = json.RawMessage(`{}`), estribo.ScopeTenant
+	c.root.Source, c.pay.KeyScope = json.RawMessage(`{}`), estribo.KeyScopeTenant
 	there := newRunner(t, c.root)
 	paused, _ := there.Run(ctx, "shop", estribo.Input{ID: "paused", Prompt: "a mug", Session: "s"})
 	files := [][]byte{exportOf(t, there, paused.Ref())}

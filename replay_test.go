@@ -150,7 +150,7 @@ func TestReplayUnderAChangedDefinition(t *testing.T) {
 		"choice":                   {func(c *checkout) { c.finder.FirstToolChoice = "search" }, 2, "the tool choice\n  recorded: auto\n  replayed: search"},
 		"requires":                 {func(c *checkout) { c.pay.Requires = []string{"ask_user"} }, 4, "replayed: refused by the rule requires"},
 		"grounding a masked value": {func(c *checkout) { c.pay.Grounded = []estribo.Grounded{{Path: "card"}} }, 4, `card: "[masked-1]" does not come`},
-		"approval":                 {func(c *checkout) { c.pay.Approval = estribo.ApproveNever }, 4, "recorded: call c3 (pay) waits for the caller"},
+		"approval":                 {func(c *checkout) { c.pay.Approval = estribo.ApprovalNever }, 4, "recorded: call c3 (pay) waits for the caller"},
 		"guardrail":                {func(c *checkout) { c.root.InputGuardrails = append(c.root.InputGuardrails, pass) }, 1, "an input guardrail"},
 		"steps":                    {func(c *checkout) { c.root.Limits.Steps = 5 }, 3, "a limit"},
 		"tool calls":               {func(c *checkout) { c.root.Limits.ToolCalls = 2 }, 4, "limits.tool_calls is 2"},

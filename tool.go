@@ -62,8 +62,8 @@ type Func[In, Out any] struct {
 
 	// The remaining fields are for writing tools.
 
-	// Approval says who must allow each call. The default is ApproveAlways for a Destructive tool, and
-	// ApproveNever for the others.
+	// Approval says who must allow each call. The default is ApprovalAlways for a Destructive tool, and
+	// ApprovalNever for the others.
 	Approval Approval
 	// Key names the required arguments that identify the effect. Empty means all the arguments, so that a
 	// call with any of them changed is a new effect.
@@ -106,9 +106,9 @@ type Approval string
 
 // The kinds of approval.
 const (
-	ApproveNever    Approval = "never"
-	ApproveAlways   Approval = "always"   // the run's caller
-	ApproveOperator Approval = "operator" // an operator, so that customers cannot approve their own refunds
+	ApprovalNever    Approval = "never"
+	ApprovalAlways   Approval = "always"   // the run's caller
+	ApprovalOperator Approval = "operator" // an operator, so that customers cannot approve their own refunds
 )
 
 // KeyScope says among which runs a key is done only once.
@@ -116,9 +116,9 @@ type KeyScope string
 
 // The scopes of a key.
 const (
-	ScopeRun     KeyScope = "run"
-	ScopeSession KeyScope = "session"
-	ScopeTenant  KeyScope = "tenant"
+	KeyScopeRun     KeyScope = "run"
+	KeyScopeSession KeyScope = "session"
+	KeyScopeTenant  KeyScope = "tenant"
 )
 
 // Pin is the value of a fixed argument. Set one of its fields.

@@ -72,7 +72,7 @@ func TestDefinitionProblems(t *testing.T) {
 		"key and key_scope cannot go with it":  func(_ *agent, f *tool) { f.Key, f.Repeatable = []string{"cart"}, true },
 		"key_scope: must be":                   func(_ *agent, f *tool) { f.KeyScope = "world" },
 		"approval: must be":                    func(_ *agent, f *tool) { f.Approval = "maybe" },
-		"would do nothing on a read_only tool": func(_ *agent, f *tool) { f.Effect, f.Approval = estribo.ReadOnly, estribo.ApproveAlways },
+		"would do nothing on a read_only tool": func(_ *agent, f *tool) { f.Effect, f.Approval = estribo.ReadOnly, estribo.ApprovalAlways },
 		"settle and before need a check":       func(_ *agent, f *tool) { f.Settle = time.Second },
 		`there is no tool named "search"`:      func(_ *agent, f *tool) { f.Requires = []string{"search"} },
 		"needs itself to have run first":       func(_ *agent, f *tool) { f.Requires = []string{"buy"} },

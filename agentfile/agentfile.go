@@ -16,7 +16,6 @@ import (
 	"slices"
 
 	"github.com/estribo-go/estribo"
-	"github.com/estribo-go/estribo/internal/catalog"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/local"
 )
@@ -31,8 +30,8 @@ type Options struct {
 	// LookupEnv reads ${VARS}, and is asked for models' keys before the environment is. Nil means
 	// os.LookupEnv.
 	LookupEnv func(name string) (string, bool)
-	// Progress hears of a local model's download and start.
-	Progress func(local.Progress)
+	// OnProgress hears of a local model's download and start.
+	OnProgress func(local.Progress)
 	// Prices is the [estribo.Config.Prices] that the agent will run under, which a cost limit may rely on.
 	Prices map[string]llm.Price
 	// Inspect loads a definition that may not be able to run here: a variable may be unset, a database or
@@ -48,9 +47,8 @@ type File struct {
 	// Agent has passed the checks of [estribo.NewRunner]. Its model's key is looked for when it first runs.
 	Agent *estribo.Agent[json.RawMessage]
 
-	served   []estribo.Definition
-	catalogs []*catalog.Catalog
-	closers  []io.Closer
+	served  []estribo.Definition
+	closers []io.Closer
 }
 
 // Load reads an agent file. Its error joins a [*Problem] for every fault in the file and those that it
@@ -83,7 +81,3 @@ func (f *File) Close() error {
 	}
 	return errors.Join(errs...)
 }
-
-// Catalogs describes the file's agent, and then each that it reaches, for Estribo's own lint and split
-// commands. Their type is internal, and may change.
-func (f *File) Catalogs() []*catalog.Catalog { return f.catalogs }

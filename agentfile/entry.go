@@ -94,6 +94,7 @@ func (e *entry) readStub(kinds []string) {
 // disable makes a tool that has a problem fail with it, having done nothing. It does nothing if err is nil.
 func disable(f *function, err error) {
 	if err != nil {
+		f.Destination = "" // it may hold a stand-in for a variable
 		f.Run = func(context.Context, json.RawMessage) (estribo.Content, error) {
 			return estribo.Content{}, estribo.NotDone(err)
 		}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"path/filepath"
 	"reflect"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/estribo-go/estribo/internal/survey"
 	"github.com/estribo-go/estribo/tools/mcptool"
 )
 
@@ -20,7 +22,7 @@ func (e *entry) readMCP() {
 		"command": e.command(&server.Command), "dir": e.path(&server.Dir), "env": e.textMap(&server.Env),
 		"url": trimmed(d, &server.URL), "headers": entriesOf(d, &server.Headers, func(value *string) reader { return trimmed(d, value) }),
 		"auth": e.section(fields{
-			"bearer": trimmed(d, &a.Bearer), "token_url": trimmed(d, &a.TokenURL), "client_id": trimmed(d, &a.ClientID),
+			"token": trimmed(d, &a.Token), "token_url": trimmed(d, &a.TokenURL), "client_id": trimmed(d, &a.ClientID),
 			"client_secret": trimmed(d, &a.ClientSecret), "scopes": e.texts(&a.Scopes),
 		}),
 		"errors": e.errorsMean(&allFailCleanly),
@@ -47,6 +49,7 @@ func (e *entry) readMCP() {
 		}
 		return
 	}
+	survey.Of(e.ctx).Reach("the MCP server " + serverName(server))
 	tools.Listing = listing
 	for _, name := range gjson.GetBytes(listing, "tools.#.name").Array() {
 		clean := allFailCleanly
@@ -58,6 +61,21 @@ func (e *entry) readMCP() {
 		}
 	}
 	t.addAll(tools, listing, unusable)
+}
+
+// serverName leaves out a program's arguments and a URL's path, where secrets may be.
+func serverName(server *mcptool.Server) string {
+	if len(server.Command) > 0 {
+		return filepath.Base(server.Command[0])
+	}
+	return hostOf(server.URL)
+}
+
+func hostOf(address string) string {
+	if u, err := url.Parse(address); err == nil {
+		return "at " + u.Host
+	}
+	return "at its URL"
 }
 
 // unsetURL stands in for an address whose variable is not set, in a definition that is only inspected.

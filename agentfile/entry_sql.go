@@ -6,6 +6,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/catalog"
+	"github.com/estribo-go/estribo/internal/survey"
 	"github.com/estribo-go/estribo/tools/sqltool"
 )
 
@@ -37,13 +38,22 @@ func (e *entry) attachQuery(f *function, n *node) {
 	err := sqltool.Attach(f, db, query)
 	// Inspecting a definition connects to no server.
 	if err == nil && (!e.opts.Inspect || !strings.Contains(source, "://")) {
-		err = db.Check(e.ctx, query)
+		if err = db.Check(e.ctx, query); err == nil {
+			survey.Of(e.ctx).Reach("the database " + databaseName(source))
+		}
 	}
 	if errors.Is(err, sqltool.ErrUnavailable) {
 		e.missing(&node{line: n.get("db").line}, "tool %s: %s", f.Name, strings.Join(strings.Fields(err.Error()), " ")).cause = err
 	} else {
 		e.fail(n.get("query"), "tool "+f.Name, err)
 	}
+}
+
+func databaseName(source string) string {
+	if strings.Contains(source, "://") {
+		return hostOf(source)
+	}
+	return source
 }
 
 // database returns one pool for all the tools that name a database.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/agentfile"
+	"github.com/estribo-go/estribo/internal/catalog"
+	"github.com/estribo-go/estribo/internal/survey"
 )
 
 type (
@@ -50,10 +52,18 @@ func write(t testing.TB, text string, more ...string) string {
 
 func load(t testing.TB, path string, opts agentfile.Options) *agentfile.File {
 	t.Helper()
-	file, err := agentfile.Load(t.Context(), path, opts)
+	file, _ := surveyed(t, path, opts)
+	return file
+}
+
+// surveyed is load, with the catalogues that lint and split get.
+func surveyed(t testing.TB, path string, opts agentfile.Options) (*agentfile.File, []*catalog.Catalog) {
+	t.Helper()
+	ctx, found := survey.Begin(t.Context())
+	file, err := agentfile.Load(ctx, path, opts)
 	must(t, err)
 	t.Cleanup(func() { must(t, file.Close()) })
-	return file
+	return file, found.Catalogs
 }
 
 func restore(t testing.TB, source json.RawMessage, opts agentfile.Options) *agentfile.File {

@@ -42,7 +42,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 			`"amount":{"type":"number","maximum":9007199254740993,"multipleOf":0.01}},"required":["cart_id"]}`),
 		Grounded: []estribo.Grounded{{Path: "cart_id"}}, Requires: []string{"search_gifts"}, Scopes: []string{"orders"}, Sensitive: []string{"amount"},
 		Pins:     map[string]estribo.Pin{"customer": {Caller: "subject"}, "currency": {Value: json.RawMessage(`"EUR"`)}},
-		Approval: estribo.ApproveOperator, Key: []string{"cart_id"}, KeyScope: estribo.ScopeTenant, KeyName: "pay", Idempotent: true,
+		Approval: estribo.ApprovalOperator, Key: []string{"cart_id"}, KeyScope: estribo.KeyScopeTenant, KeyName: "pay", Idempotent: true,
 		Settle: 5 * time.Minute, ReconcileBefore: true, Destination: "POST http://127.0.0.1:9/carts/{cart_id}/checkout",
 		DryRunResult: json.RawMessage(`{"order":"none"}`),
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/catalog"
+	"github.com/estribo-go/estribo/internal/survey"
 	"github.com/estribo-go/estribo/internal/textfile"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/local"
@@ -136,6 +137,7 @@ func (l *loader) load(root *document) (*File, error) {
 		l.opts.Model = localPath(l.opts.Model, ".")
 		root.readAgent(nil)
 		l.validate(root)
+		l.noteFindings(root)
 	}
 	file.closers = l.closers
 	if err := l.report(); err != nil {
@@ -144,10 +146,19 @@ func (l *loader) load(root *document) (*File, error) {
 	}
 	file.Agent, root.agent.Source = root.agent, l.source()
 	file.served = root.served
+	return file, nil
+}
+
+func (l *loader) noteFindings(root *document) {
+	found := survey.Of(l.ctx)
+	found.Agent = root.agent
 	for _, d := range l.documents {
-		if d.catalog != nil {
-			file.catalogs = append(file.catalogs, d.catalog)
+		if d.catalog == nil {
+			continue
+		}
+		found.Catalogs = append(found.Catalogs, d.catalog)
+		if _, unusable := d.agent.Model.(unusableModel); unusable {
+			found.Unusable = append(found.Unusable, d.agent.Name)
 		}
 	}
-	return file, nil
 }

@@ -247,7 +247,7 @@ func (d *document) localModel(name string, spec modelSpec) llm.Model {
 		return server.With(spec.Settings)
 	}
 	server := &local.Model{
-		Name: name, Settings: spec.Settings, Server: spec.Server, ServerArgs: spec.ServerArgs, CacheDir: spec.CacheDir, OnProgress: d.opts.Progress,
+		Name: name, Settings: spec.Settings, Server: spec.Server, ServerArgs: spec.ServerArgs, CacheDir: spec.CacheDir, OnProgress: d.opts.OnProgress,
 	}
 	d.servers[identity], d.closers = server, append(d.closers, server)
 	return server

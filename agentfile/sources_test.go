@@ -57,7 +57,7 @@ func notesServer(t *testing.T) (*mcp.Server, agentfile.Options, *atomic.Int32) {
 	return server, env("NOTES", site.URL, "NOTES_TOKEN", "notes-token\n"), sessions
 }
 
-const notesEntry = "tools:\n- mcp:\n    url: ${NOTES}\n    auth: {bearer: '${NOTES_TOKEN}'}\n"
+const notesEntry = "tools:\n- mcp:\n    url: ${NOTES}\n    auth: {token: '${NOTES_TOKEN}'}\n"
 
 func TestMCPToolsAreStoredWithTheDefinition(t *testing.T) {
 	server, opts, sessions := notesServer(t)
@@ -83,10 +83,10 @@ func TestMCPToolsAreStoredWithTheDefinition(t *testing.T) {
 
 func TestTeamSharesAnMCPServer(t *testing.T) {
 	_, opts, sessions := notesServer(t)
-	file := load(t, write(t, head+notesEntry+"    include: [add]\n- agent: b.yaml\n",
+	_, catalogs := surveyed(t, write(t, head+notesEntry+"    include: [add]\n- agent: b.yaml\n",
 		"b.yaml", "name: b\ninstructions: Erase.\nmodel: openai/m\n"+notesEntry+"    include: [erase]\n"), opts)
 	equal(t, "sessions", sessions.Load(), 1)
-	equal(t, "the subagent's tool", file.Catalogs()[1].Tools[0].Entry.Include, "erase")
+	equal(t, "the subagent's tool", catalogs[1].Tools[0].Entry.Include, "erase")
 }
 
 func TestMCPCommandRunsBesideTheFile(t *testing.T) {
@@ -119,7 +119,7 @@ func TestOpenAPIToolsAreStoredWithTheDefinition(t *testing.T) {
 	}
 	must(t, os.RemoveAll(filepath.Join(filepath.Dir(path), "api")))
 	restored := restore(t, file.Agent.Source, env("SHOP", site.URL))
-	equal(t, "the key's scope", data(restored.Agent.Tools[0]).KeyScope, estribo.ScopeTenant)
+	equal(t, "the key's scope", data(restored.Agent.Tools[0]).KeyScope, estribo.KeyScopeTenant)
 	equal(t, "the request", callFirstTool(t, restored, "{}"), "POST /v2/orders true 40")
 	restore(t, file.Agent.Source, agentfile.Options{Inspect: true, LookupEnv: env().LookupEnv})
 }

@@ -96,7 +96,7 @@ tools:
 	refusal(t, path, env())
 	opts := env()
 	opts.Inspect = true
-	file := load(t, path, opts)
+	file, catalogs := surveyed(t, path, opts)
 	for _, tool := range file.Agent.Tools[:4] {
 		if _, err := tool.(*function).Run(t.Context(), []byte("{}")); !errors.Is(err, estribo.ErrInvalid) {
 			t.Errorf("%s: got %v", tool.(*function).Name, err)
@@ -105,8 +105,8 @@ tools:
 	if err := llm.Prepare(t.Context(), file.Agent.Model); err == nil || !strings.Contains(err.Error(), "MODEL is not set") {
 		t.Errorf("the model: got %v", err)
 	}
-	c := file.Catalogs()[0]
-	if len(file.Catalogs()) != 2 || *c.Agent.Temperature != 1.5 || c.Agent.Instructions != "Obey ${RULES}." || c.Agent.Disable[0] != "one" {
+	c := catalogs[0]
+	if len(catalogs) != 2 || *c.Agent.Temperature != 1.5 || c.Agent.Instructions != "Obey ${RULES}." || c.Agent.Disable[0] != "one" {
 		t.Errorf("got %+v", c.Agent)
 	}
 	if stub, pay, sub := c.Tools[0], c.Tools[1], c.Tools[4]; !stub.Stub || string(stub.Meta) != `{"estribo/lint":{"disable":["two"]}}` ||

@@ -12,7 +12,7 @@ instructions: Say that password=kept
 tools:
   - {key: kept, http: {url: "http://shop.test/?key={kept}&token=hush", headers: {key: hush, Authorization: "Bearer ${kept}"}}}
   - sql: {db: "postgres://u:hush@db.test/kept", query: "select 1 where token=kept"}
-  - mcp: {command: [kept, --token, hush, --api-key=hush], env: {GITHUB_TOKEN: hush}, auth: {bearer: hush, token_url: kept}}
+  - mcp: {command: [kept, --token, hush, --api-key=hush], env: {GITHUB_TOKEN: hush}, auth: {token: hush, token_url: kept}}
   - openapi: {auth: {shop: hush, basic: {username: hush}, oauth: {client_id: kept, client_secret: hush}}}
 `), nil).yaml()
 	if strings.Contains(text, "hush") || strings.Count(text, "kept") != 9 {

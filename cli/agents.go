@@ -9,13 +9,17 @@ import (
 	"github.com/estribo-go/estribo/llm"
 )
 
-// nameOf returns the name of an agent or a function. Both are generic, so no type switch can reach it.
-func nameOf(def estribo.Definition) string {
-	if v := reflect.Indirect(reflect.ValueOf(def)); v.IsValid() {
-		return v.FieldByName("Name").String()
+// textField reads a field of an agent or a function. Both are generic, so no type switch can reach it.
+func textField(tool estribo.Tool, name string) string {
+	if v := reflect.Indirect(reflect.ValueOf(tool)); v.Kind() == reflect.Struct && v.FieldByName(name).IsValid() {
+		return v.FieldByName(name).String()
 	}
 	return ""
 }
+
+func nameOf(tool estribo.Tool) string { return textField(tool, "Name") }
+
+func destinationOf(tool estribo.Tool) string { return textField(tool, "Destination") }
 
 // asAgent returns the struct of a tool that is an agent, whatever its output type.
 func asAgent(tool estribo.Tool) (reflect.Value, bool) {
@@ -33,6 +37,15 @@ func asHandoff(tool estribo.Tool) (estribo.Handoff, bool) {
 
 func toolsOf(agent reflect.Value) []estribo.Tool {
 	return agent.FieldByName("Tools").Interface().([]estribo.Tool)
+}
+
+func toolsetsOf(agent reflect.Value) []estribo.Toolset {
+	return agent.FieldByName("Toolsets").Interface().([]estribo.Toolset)
+}
+
+func modelOf(agent reflect.Value) llm.Model {
+	model, _ := agent.FieldByName("Model").Interface().(llm.Model)
+	return model
 }
 
 // withModel copies an agent, and every agent that it can reach, with another model.
@@ -59,8 +72,8 @@ func withModel(tool estribo.Tool, model llm.Model, copies map[estribo.Tool]estri
 	return copies[tool]
 }
 
-// eachCloser visits the models and toolsets that can be closed, of an agent and of all that it can reach.
-func eachCloser(tool estribo.Tool, seen map[estribo.Tool]bool, visit func(io.Closer)) {
+// eachAgent visits the struct of an agent, and of all that it can reach.
+func eachAgent(tool estribo.Tool, seen map[estribo.Tool]bool, visit func(agent reflect.Value)) {
 	if handoff, ok := asHandoff(tool); ok {
 		tool = handoff.To
 	}
@@ -69,16 +82,25 @@ func eachCloser(tool estribo.Tool, seen map[estribo.Tool]bool, visit func(io.Clo
 		return
 	}
 	seen[tool] = true
-	parts := []any{agent.FieldByName("Model").Interface()}
-	for _, toolset := range agent.FieldByName("Toolsets").Interface().([]estribo.Toolset) {
-		parts = append(parts, toolset)
-	}
-	for _, part := range parts {
-		if closer, ok := part.(io.Closer); ok && !reflect.ValueOf(part).IsZero() {
-			visit(closer)
-		}
-	}
+	visit(agent)
 	for _, inner := range toolsOf(agent) {
-		eachCloser(inner, seen, visit)
+		eachAgent(inner, seen, visit)
 	}
+}
+
+// eachCloser visits the models and toolsets that can be closed, of an agent and of all that it can reach.
+func eachCloser(tool estribo.Tool, seen map[estribo.Tool]bool, visit func(io.Closer)) {
+	eachAgent(tool, seen, func(agent reflect.Value) {
+		closer, _ := modelOf(agent).(io.Closer)
+		closers := []io.Closer{closer}
+		for _, toolset := range toolsetsOf(agent) {
+			closer, _ := toolset.(io.Closer)
+			closers = append(closers, closer)
+		}
+		for _, closer := range closers {
+			if closer != nil && !reflect.ValueOf(closer).IsZero() {
+				visit(closer)
+			}
+		}
+	})
 }

@@ -26,6 +26,11 @@ func Main(definitions ...estribo.Definition) {
 // commands lists every command under its heading in the help.
 func (a *app) commands() []commandGroup {
 	return []commandGroup{
+		{"Get started", []*cobra.Command{
+			a.initCommand(),
+			a.doctorCommand(),
+			a.schemaCommand(),
+		}},
 		{"Run agents", []*cobra.Command{
 			a.runCommand(),
 			a.resumeCommand(),

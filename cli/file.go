@@ -47,5 +47,5 @@ func (a *app) restore(ctx context.Context, source json.RawMessage) (estribo.Defi
 
 func (a *app) fileOptions(ctx context.Context) (agentfile.Options, error) {
 	prices, err := a.priceTable(ctx)
-	return agentfile.Options{Model: a.model, BaseURL: a.baseURL, Progress: a.modelProgress(), Prices: prices}, err
+	return agentfile.Options{Model: a.model, BaseURL: a.baseURL, OnProgress: a.modelProgress(), Prices: prices}, err
 }

@@ -69,7 +69,7 @@ func TestAProgramsRunIsDecidedHereAndGoesOnThere(t *testing.T) {
 	agent := &estribo.Agent[string]{
 		Name: "refunds", Instructions: "Refund.", Model: estribotest.Script(t, estribotest.Call("refund", `{}`), estribotest.Say("Refunded.")),
 		Tools: []estribo.Tool{&estribo.Func[struct{}, string]{
-			Name: "refund", Description: "Refunds.", Effect: estribo.Destructive, Approval: estribo.ApproveOperator,
+			Name: "refund", Description: "Refunds.", Effect: estribo.Destructive, Approval: estribo.ApprovalOperator,
 			Run: func(context.Context, struct{}) (string, error) { return "ok", nil },
 		}},
 	}

@@ -33,7 +33,7 @@ type Program struct {
 	Commands []Command
 }
 
-// Command is a command of your own.
+// Command is a command of your own. It replaces any of Estribo's that has its name.
 type Command struct {
 	Name, Summary string
 	// Args names its arguments, all of which are required.
@@ -79,12 +79,16 @@ func (a *app) addOwn(root *cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: "own", Title: "This program's own:"})
 	}
 	for _, c := range a.own.Commands {
+		// A later release may add a command of the same name, and the program must go on working.
+		if taken, _, err := root.Find([]string{c.Name}); err == nil && taken != root {
+			root.RemoveCommand(taken)
+		}
 		root.AddCommand(a.ownCommand(c))
 	}
 }
 
 func mayLoad(cmd *cobra.Command) bool {
-	return !slices.Contains([]string{"version", "show", "runs", "prune", "export", "import", "diff"}, cmd.Name())
+	return !slices.Contains([]string{"init", "schema", "version", "show", "runs", "prune", "export", "import", "diff"}, cmd.Name())
 }
 
 func (a *app) ownCommand(c Command) *cobra.Command {

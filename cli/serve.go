@@ -68,8 +68,8 @@ func (f *serveFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.config.Origins, "origin", nil, "let pages of this `ORIGIN` call the server")
 	flags.StringVar(&f.config.Caller.Subject, "subject", "", "the `NAME` of the caller, where no OAuth token gives one")
 	flags.StringSliceVar(&f.config.Caller.Scopes, "scope", nil, "a `SCOPE` of that caller")
-	flags.IntVar(&f.config.Workers, "workers", 1024, "drive at most `N` runs at once")
-	flags.IntVar(&f.config.Queue, "queue", 4096, "let at most `N` more wait; then answer 429")
+	flags.IntVar(&f.config.MaxRuns, "max-runs", 1024, "drive at most `N` runs at once")
+	flags.IntVar(&f.config.MaxQueued, "max-queued", 4096, "let at most `N` more wait; then answer 429")
 	flags.DurationVar(&f.config.Drain, "drain", 10*time.Second, "let runs go on for this `TIME` after a signal to stop")
 	flags.StringVar(&f.logLevel, "log-level", "info", logLevelHelp)
 	f.temporal.add(cmd, "hand runs to the workers on Temporal at `ADDR`, and drive none here")
@@ -95,8 +95,8 @@ func (a *app) readServeFlags(cmd *cobra.Command, f *serveFlags) error {
 		return usage(cmd, errors.New("--stdio serves one local client, so it goes with neither --listen nor OAuth"))
 	case f.config.OAuth != nil && (f.oauth.Issuer == "" || f.oauth.Resource == ""):
 		return usage(cmd, errors.New("OAuth needs both --oauth-issuer and --oauth-resource"))
-	case f.config.Workers < 1 || f.config.Queue < 1 || f.config.Drain < 0:
-		return usage(cmd, errors.New("--workers and --queue must be at least 1, and --drain cannot be negative"))
+	case f.config.MaxRuns < 1 || f.config.MaxQueued < 1 || f.config.Drain < 0:
+		return usage(cmd, errors.New("--max-runs and --max-queued must be at least 1, and --drain cannot be negative"))
 	}
 	if err := a.logAt(cmd, f.logLevel); err != nil {
 		return err

@@ -30,7 +30,7 @@ func (a *app) workerCommand() *cobra.Command {
 	}
 	f, flags := new(workerFlags), cmd.Flags()
 	f.temporal.add(cmd, "take runs from Temporal at `ADDR`, such as 127.0.0.1:7233")
-	flags.IntVar(&f.worker.Runs, "workers", 1024, "drive at most `N` runs at once")
+	flags.IntVar(&f.worker.MaxRuns, "max-runs", 1024, "drive at most `N` runs at once")
 	flags.DurationVar(&f.worker.Drain, "drain", 5*time.Second, "let runs go on here for this `TIME` after a signal to stop")
 	flags.DurationVar(&f.worker.Takeover, "takeover", 6*time.Second, "give a silent worker's runs to another after this `TIME`")
 	flags.StringVar(&f.logLevel, "log-level", "info", logLevelHelp)
@@ -50,8 +50,8 @@ func (a *app) readWorkerFlags(cmd *cobra.Command, f *workerFlags) error {
 		return usage(cmd, errors.New("missing --temporal ADDR; without Temporal, serve drives its runs itself"))
 	case cmd.Flags().Changed("tenant"):
 		return usage(cmd, errors.New("a worker drives the runs of every tenant, so it takes no --tenant"))
-	case f.worker.Runs < 1 || f.worker.Drain < 0 || f.worker.Takeover < time.Second:
-		return usage(cmd, errors.New("--workers must be at least 1 and --takeover at least 1s, and --drain cannot be negative"))
+	case f.worker.MaxRuns < 1 || f.worker.Drain < 0 || f.worker.Takeover < time.Second:
+		return usage(cmd, errors.New("--max-runs must be at least 1 and --takeover at least 1s, and --drain cannot be negative"))
 	}
 	f.worker.Drain = max(f.worker.Drain, time.Nanosecond) // zero would mean the default
 	if err := a.logAt(cmd, f.logLevel); err != nil {

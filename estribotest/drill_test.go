@@ -37,6 +37,6 @@ func TestDrill(t *testing.T) {
 	}
 	refund.Key = []string{"order_id"}
 	estribotest.Drill(t, agent, estribotest.DrillOptions{Skip: []string{"job_retried"}})
-	refund.KeyScope = estribo.ScopeTenant
+	refund.KeyScope = estribo.KeyScopeTenant
 	estribotest.Drill(t, agent, estribotest.DrillOptions{})
 }

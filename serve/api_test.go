@@ -117,7 +117,7 @@ func TestWithNoAuthenticationNobodyIsAnOperator(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	s := newSite(t, Config{Workers: 1})
+	s := newSite(t, Config{MaxRuns: 1})
 	s.start("paused", checkoutA)
 	s.await("paused", "paused")
 	s.start("running", chargeA+"\nwait")

@@ -79,7 +79,7 @@ func TestFaultyConfigIsRefused(t *testing.T) {
 		"are the same": {Token: "a", OperatorToken: "a"},
 		"line break":   {Token: "a\n"},
 		"shorter":      {Secret: "short"},
-		"negative":     {Workers: -1},
+		"negative":     {MaxRuns: -1},
 		"bare name":    {Hosts: []string{"https://shop.example"}},
 		"no path":      {Origins: []string{"https://shop.example/"}},
 		"https URL":    {OAuth: &OAuth{Issuer: "login.shop.example", Resource: resource}},
@@ -172,7 +172,7 @@ func TestOAuthTokensAreChecked(t *testing.T) {
 func TestTenantsNeverMeet(t *testing.T) {
 	i, shop := newIssuer(t), newShop()
 	once := shop.tool("once", estribo.Write)
-	once.KeyScope = estribo.ScopeTenant
+	once.KeyScope = estribo.KeyScopeTenant
 	s := serveShop(t, shop, estribo.MemoryStore(), i.config(), append(shop.definitions(), once)...)
 	ana, ben := s.as(i.token("ana", claims{"email": "ana@shop.example", "jti": "1"})), s.as(i.token("ben", claims{"scope": "agents operate"}))
 

@@ -178,7 +178,7 @@ func TestTheCommandRefusesWhatCannotBeServed(t *testing.T) {
 		"HOST:PORT":            "shop.yaml --listen 8080",
 		"neither --listen":     "shop.yaml --stdio --listen 127.0.0.1:0",
 		"--oauth-issuer":       "shop.yaml --oauth-scope agents",
-		"at least 1":           "shop.yaml --workers 0",
+		"at least 1":           "shop.yaml --max-runs 0",
 	} {
 		sh.Run(strings.Fields("serve --json "+args)...).Exits(2).Says(want).Has("error.code", "invalid")
 	}

@@ -40,10 +40,10 @@ type Config struct {
 	// Origins lists the other sites whose pages may call the server, such as https://shop.example.
 	Origins []string
 
-	// Workers bounds the runs that are driven at once. The default is 1,024.
-	Workers int
-	// Queue bounds the runs that wait for a worker; past it, new ones are refused. The default is 4,096.
-	Queue int
+	// MaxRuns bounds the runs that are driven at once. The default is 1,024.
+	MaxRuns int
+	// MaxQueued bounds the runs that wait for a worker; past it, new ones are refused. The default is 4,096.
+	MaxQueued int
 	// Drain is how long runs may go on after a shutdown begins. The default is 10 seconds.
 	Drain time.Duration
 	// Logger may be nil, for the Runner's.
@@ -81,7 +81,7 @@ func (c *Config) check() error {
 	refuse(strings.ContainsAny(c.Token+c.OperatorToken, " \t\r\n"), "a token has a space or a line break in it, so no request could present it; remove that")
 	refuse(c.Authenticate != nil && (c.Token != "" || c.OAuth != nil), "Authenticate takes the place of Token and OAuth; set one or the other")
 	refuse(c.Secret != "" && len(c.Secret) < minSecretBytes, "the secret is shorter than %d bytes; use a long, random one", minSecretBytes)
-	refuse(c.Workers < 0 || c.Queue < 0 || c.Drain < 0, "workers, queue and drain cannot be negative")
+	refuse(c.MaxRuns < 0 || c.MaxQueued < 0 || c.Drain < 0, "MaxRuns, MaxQueued and Drain cannot be negative")
 	for _, host := range c.Hosts {
 		refuse(host == "" || strings.ContainsAny(host, "/* "), "the host %q must be a bare name, such as agents.shop.example", host)
 	}

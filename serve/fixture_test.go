@@ -123,7 +123,7 @@ func (s *shop) tool(name string, effect estribo.Effect) *estribo.Func[order, rec
 func (s *shop) definitions() []estribo.Definition {
 	lookup, charge, checkout := s.tool("lookup", estribo.ReadOnly), s.tool("charge", estribo.Write), s.tool("checkout", estribo.Destructive)
 	refund := s.tool("refund", estribo.Destructive)
-	refund.Approval = estribo.ApproveOperator
+	refund.Approval = estribo.ApprovalOperator
 	clerk := &estribo.Agent[string]{
 		Name: "clerk", Description: "Handles orders.", Instructions: "Follow the script.", Model: s,
 		Tools:  []estribo.Tool{lookup, charge, checkout, refund, estribo.AskUser},

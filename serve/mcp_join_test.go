@@ -81,7 +81,7 @@ func TestHintsTellCallersApart(t *testing.T) {
 func TestAConversationStandsInForANeededSession(t *testing.T) {
 	shop := newShop()
 	tool := shop.tool("charge", estribo.Write)
-	tool.KeyScope = estribo.ScopeSession
+	tool.KeyScope = estribo.KeyScopeSession
 	c := serveShop(t, shop, estribo.MemoryStore(), Config{}, tool).connect(t, firstModern, nil)
 	c.call("charge", orderA).failed("needs a session")
 	c.with(mcp.Meta{"openai/session": "1", "idempotencyKey": "a"}).call("charge", orderA).succeeded()

@@ -23,7 +23,7 @@ func TestEveryHintIsExplicitAndDerivedFromReachableTools(t *testing.T) {
 		return &estribo.Agent[string]{Name: name, Description: name, Instructions: "Work.", Model: shop, Tools: tools}
 	}
 	web, once := shop.tool("web", estribo.ReadOnly), shop.tool("once", estribo.Write)
-	web.ClosedWorld, once.KeyScope = false, estribo.ScopeTenant
+	web.ClosedWorld, once.KeyScope = false, estribo.KeyScopeTenant
 	s := serveShop(t, shop, estribo.MemoryStore(), Config{},
 		agent("reader", shop.tool("lookup", estribo.ReadOnly)), agent("surfer", web), agent("writer", once), once, shop.tool("charge", estribo.Write),
 		agent("boss", agent("deputy", estribo.Handoff{To: agent("cashier", shop.tool("checkout", estribo.Destructive), web)})))

@@ -47,7 +47,7 @@ func (s *site) status(id string, want estribo.Status) {
 }
 
 func TestAFullQueueAnswers429AndStillAnswersRepeats(t *testing.T) {
-	s := newSite(t, Config{Workers: 2, Queue: 1})
+	s := newSite(t, Config{MaxRuns: 2, MaxQueued: 1})
 	for _, id := range []string{"a", "b", "c"} {
 		s.start(id, "wait").is(202)
 	}
@@ -136,7 +136,7 @@ func TestSweepsTakeUpOutsideDecisionsAndExpiredWaitsButNoOthersRuns(t *testing.T
 func TestASessionsRunsTakeTurnsWithoutHoldingWorkers(t *testing.T) {
 	onFakeClock(t, func(t *testing.T) {
 		shop := newShop()
-		s := unlisted(t, shop, estribo.MemoryStore(), Config{Workers: 2}, shop.definitions()...)
+		s := unlisted(t, shop, estribo.MemoryStore(), Config{MaxRuns: 2}, shop.definitions()...)
 		s.submit(journal.Start{ID: "first", Session: "s", Prompt: "wait\n" + checkoutA})
 		for _, order := range []string{"B", "C", "D"} {
 			time.Sleep(time.Millisecond)

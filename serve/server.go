@@ -81,7 +81,7 @@ func New(ctx context.Context, runner *estribo.Runner, cfg Config) (*Server, erro
 
 func (s *Server) poolConfig() pool.Config {
 	cfg := pool.Config{
-		Store: s.engine.Store, Workers: cmp.Or(s.cfg.Workers, 1024), Queue: cmp.Or(s.cfg.Queue, 4096),
+		Store: s.engine.Store, MaxRuns: cmp.Or(s.cfg.MaxRuns, 1024), MaxQueued: cmp.Or(s.cfg.MaxQueued, 4096),
 		Drive: serving.Of(&s.cfg).Drive, Hand: serving.Of(&s.cfg).Hand, Driven: s.driven, Logger: s.log,
 	}
 	if cfg.Drive == nil {

@@ -33,7 +33,7 @@ func (d *driver) repair(ctx context.Context) {
 		}
 	}
 	defer lease.Release()
-	sweeper := pool.New(ctx, pool.Config{Store: d.engine.Store, Agents: d.agents, Workers: 8, Queue: 4096, Hand: d.hand, Logger: d.log})
+	sweeper := pool.New(ctx, pool.Config{Store: d.engine.Store, Agents: d.agents, MaxRuns: 8, MaxQueued: 4096, Hand: d.hand, Logger: d.log})
 	defer sweeper.Close(ctx)
 	told := map[journal.Ref]journal.Time{}
 	for since := time.Now().Add(-longestSleep); ; {

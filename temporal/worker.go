@@ -20,8 +20,8 @@ import (
 
 // Worker holds the settings of [Cluster.Work].
 type Worker struct {
-	// Runs bounds the runs that are driven at once. The default is 1,024.
-	Runs int
+	// MaxRuns bounds the runs that are driven at once. The default is 1,024.
+	MaxRuns int
 	// Drain is how long runs may go on here after a shutdown begins. The default is 5 seconds.
 	Drain time.Duration
 	// Takeover is how long a worker may be silent before its runs go to another. Each run sends Temporal two
@@ -49,11 +49,11 @@ type driver struct {
 //
 // It fails at once if Temporal does not answer. Later outages, of Temporal or the store, only delay runs.
 func (c *Cluster) Work(ctx context.Context, runner *estribo.Runner, w Worker) error {
-	w = Worker{Runs: cmp.Or(w.Runs, 1024), Drain: cmp.Or(w.Drain, 5*time.Second), Takeover: cmp.Or(w.Takeover, 6*time.Second)}
+	w = Worker{MaxRuns: cmp.Or(w.MaxRuns, 1024), Drain: cmp.Or(w.Drain, 5*time.Second), Takeover: cmp.Or(w.Takeover, 6*time.Second)}
 	if runner == nil {
 		return engine.Invalid("a worker needs a Runner")
 	}
-	if w.Runs < 0 || w.Drain < 0 || w.Takeover < time.Second {
+	if w.MaxRuns < 0 || w.Drain < 0 || w.Takeover < time.Second {
 		return engine.Invalid("a worker's runs and drain cannot be negative, nor its takeover under a second")
 	}
 	if _, err := c.probe(ctx); err != nil {
@@ -94,7 +94,7 @@ func agentsOf(runner *estribo.Runner) (names []string) {
 
 func (d *driver) poller(w Worker, onFatal func(error)) worker.Worker {
 	poller := worker.New(d.client, d.cfg.TaskQueue, worker.Options{
-		MaxConcurrentActivityExecutionSize: w.Runs,
+		MaxConcurrentActivityExecutionSize: w.MaxRuns,
 		// A poller takes one task a round trip, and a dead worker's runs all come at once.
 		MaxConcurrentActivityTaskPollers: 8,
 		MaxConcurrentWorkflowTaskPollers: 8,

@@ -3,9 +3,9 @@ package demo
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 
+	"github.com/estribo-go/estribo/internal/provider"
 	"github.com/estribo-go/estribo/llm/local"
 )
 
@@ -16,31 +16,15 @@ type choice struct {
 	server string
 }
 
-type provider struct{ key, model string }
-
-func providers() []provider {
-	return []provider{
-		{"OPENAI_API_KEY", "openai/gpt-6-luna"},
-		{"ANTHROPIC_API_KEY", "anthropic/claude-sonnet-5-5"},
-		{"GEMINI_API_KEY", "gemini/gemini-3.8-flash"},
-		{"GOOGLE_API_KEY", "gemini/gemini-3.8-flash"},
-		{"OPENROUTER_API_KEY", "openrouter/openrouter/auto"},
-		{"GROQ_API_KEY", "groq/openai/gpt-oss-120b"},
-		{"DEEPSEEK_API_KEY", "deepseek/deepseek-v4-flash"},
-	}
-}
-
 func (d *Demo) choose(ctx context.Context) (choice, error) {
 	if name, ok := strings.CutPrefix(d.Model, "local/"); ok {
 		return d.firstLocal(ctx, name)
 	} else if d.Model != "" {
 		return choice{model: d.Model}, nil
 	}
-	for _, p := range providers() {
-		if strings.TrimSpace(os.Getenv(p.key)) != "" {
-			d.say("%s is set, so the demo runs on %s.", p.key, p.model)
-			return choice{model: p.model}, nil
-		}
+	if model, variable := provider.FromEnvironment(); model != "" {
+		d.say("%s is set, so the demo runs on %s.", variable, model)
+		return choice{model: model}, nil
 	}
 	d.say("No provider's key is set, so the demo runs on a local model.")
 	return d.firstLocal(ctx, local.Default, local.Tiny)

@@ -11,14 +11,15 @@ import (
 	"testing"
 
 	"github.com/estribo-go/estribo/internal/e2e"
+	"github.com/estribo-go/estribo/internal/provider"
 	"github.com/estribo-go/estribo/llm/local"
 )
 
 // bare returns a demo on a machine with no key, no llama.cpp and no installer. Its PATH is one empty folder.
 func bare(t *testing.T) (d *Demo, s *e2e.Shell, printed *strings.Builder) {
 	s, printed = e2e.New(t), new(strings.Builder)
-	for _, p := range providers() {
-		t.Setenv(p.key, "")
+	for _, key := provider.FromEnvironment(); key != ""; _, key = provider.FromEnvironment() {
+		t.Setenv(key, "")
 	}
 	t.Setenv("ESTRIBO_LLAMA_SERVER", "")
 	t.Setenv("ESTRIBO_MODEL_CACHE", s.Dir)

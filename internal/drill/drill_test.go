@@ -44,7 +44,7 @@ func withCheck(t *testing.T, f *tool) {
 }
 
 func safe(f *tool) *tool {
-	f.Key, f.KeyScope = []string{"cart_id"}, estribo.ScopeTenant
+	f.Key, f.KeyScope = []string{"cart_id"}, estribo.KeyScopeTenant
 	return f
 }
 
@@ -131,7 +131,7 @@ func TestEveryMixOfSettings(t *testing.T) {
 			want = append(want, "changed_argument:key")
 		}
 		if on(6) {
-			f.KeyScope = []estribo.KeyScope{estribo.ScopeTenant, estribo.ScopeSession}[mix&1]
+			f.KeyScope = []estribo.KeyScope{estribo.KeyScopeTenant, estribo.KeyScopeSession}[mix&1]
 		} else {
 			want = append(want, "job_retried:key_scope")
 		}
@@ -206,7 +206,7 @@ func TestAToolIsReachedWhateverGuardsIt(t *testing.T) {
 	f := charge(t, `{"type":"object","additionalProperties":false,"required":["cart_id","user","org","when"],"properties":{
 		"cart_id":{"type":"string","pattern":"^(?!x)c-\\d{4}$"},"user":{"type":"string","format":"uuid"},"org":{"type":"string"},
 		"when":{"type":"string","format":"date-time"}}}`)
-	f.Effect, f.Approval, f.Final, f.Timeout = estribo.Destructive, estribo.ApproveOperator, true, time.Millisecond
+	f.Effect, f.Approval, f.Final, f.Timeout = estribo.Destructive, estribo.ApprovalOperator, true, time.Millisecond
 	f.Requires, f.Grounded, f.Scopes = []string{"search"}, []estribo.Grounded{{Path: "cart_id", From: "search.id"}}, []string{"pay"}
 	f.Pins = map[string]estribo.Pin{"user": {Caller: "subject"}, "org": {Caller: "claims.org"}}
 	clerk := holding(t, "clerk", search, f)
@@ -225,7 +225,7 @@ func TestAToolIsReachedWhateverGuardsIt(t *testing.T) {
 	if s := r.Failed()[0]; len(r.Scenarios) != 9 || s.Agent != "clerk" || !strings.Contains(s.Fix, "key: [user, org, cart_id]") {
 		t.Errorf("got:\n%s", r.Table())
 	}
-	f.Key, f.KeyScope = []string{"user", "org", "cart_id"}, estribo.ScopeSession
+	f.Key, f.KeyScope = []string{"user", "org", "cart_id"}, estribo.KeyScopeSession
 	wantFailed(t, run(t, front, drill.Options{}))
 }
 
@@ -237,7 +237,7 @@ func TestScenariosThatDoNotApplyAreSkipped(t *testing.T) {
 		return names
 	}
 	click := charge(t, cartAndNote)
-	click.Repeatable, click.Approval = true, estribo.ApproveAlways
+	click.Repeatable, click.Approval = true, estribo.ApprovalAlways
 	r := run(t, holding(t, "till", click), drill.Options{})
 	if wantFailed(t, r); skipped(r) != "repeated_call twice_in_one_step changed_argument job_retried " {
 		t.Errorf("for a repeatable tool:\n%s", r.Table())

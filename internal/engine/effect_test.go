@@ -50,7 +50,7 @@ func newTill(t *testing.T) *till {
 	k := &till{t: t, store: interleaved{Backend: journal.NewMemory()}}
 	k.clock.Reach(engine.Now())
 	k.tool = estribo.Func[struct{}, string]{
-		Name: "charge", Description: "Charge.", Effect: estribo.Write, KeyScope: estribo.ScopeTenant,
+		Name: "charge", Description: "Charge.", Effect: estribo.Write, KeyScope: estribo.KeyScopeTenant,
 		Run: func(context.Context, struct{}) (string, error) { k.sends++; return "receipt", k.failure },
 	}
 	return k

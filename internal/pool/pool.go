@@ -23,9 +23,9 @@ type Config struct {
 	// Tenant limits sweeps to one tenant; empty means all.
 	Tenant string
 	// Agents names those whose runs a sweep takes up.
-	Agents         []string
-	Workers, Queue int
-	Drive          func(context.Context, journal.Ref) error
+	Agents             []string
+	MaxRuns, MaxQueued int
+	Drive              func(context.Context, journal.Ref) error
 	// Driven sees a run as it was before and after Drive.
 	Driven func(before, after journal.Summary)
 	// Hand, if set, takes the place of Drive and Driven: it passes a run on to whoever drives it.
@@ -85,7 +85,7 @@ func (p *Pool) Reserve() (release func(), err error) {
 	}, nil
 }
 
-func (p *Pool) room() int { return p.Workers + p.Queue - len(p.tickets) - p.reserved }
+func (p *Pool) room() int { return p.MaxRuns + p.MaxQueued - len(p.tickets) - p.reserved }
 
 // Submit has a stored run driven, if it is still due when its turn comes. With force it is driven even if it
 // is paused or has failed.
@@ -124,7 +124,7 @@ func (p *Pool) add(ref, lane journal.Ref, force bool) {
 }
 
 func (p *Pool) dispatch() {
-	for !p.closed && p.active < p.Workers && len(p.ready) > 0 {
+	for !p.closed && p.active < p.MaxRuns && len(p.ready) > 0 {
 		t := p.ready[0]
 		p.ready[0], p.ready = nil, p.ready[1:]
 		p.active++

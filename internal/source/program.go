@@ -45,7 +45,7 @@ func describe(agent *journal.Agent) *catalog.Catalog {
 			Requires: t.Requires, Final: t.Final,
 		}
 		if t.Writes() {
-			tool.Approval = cmp.Or(t.Approval, string(estribo.ApproveNever))
+			tool.Approval = cmp.Or(t.Approval, string(estribo.ApprovalNever))
 		}
 		c.Tools = append(c.Tools, tool)
 	}

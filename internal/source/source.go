@@ -15,6 +15,7 @@ import (
 	"github.com/estribo-go/estribo/agentfile"
 	"github.com/estribo-go/estribo/internal/catalog"
 	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/survey"
 )
 
 // Source is a toolset, with the agent around it if there is one.
@@ -88,10 +89,11 @@ func (o *Opener) openFile(ctx context.Context, path string) (*Source, error) {
 	if statErr != nil || !info.Mode().IsRegular() || !isYAML && !errors.Is(err, catalog.ErrNotToolList) {
 		return nil, engine.Invalid("%w", err)
 	}
+	ctx, found := survey.Begin(ctx)
 	file, fileErr := o.File(ctx, path)
 	switch {
 	case fileErr == nil:
-		return &Source{Name: path, Catalogs: file.Catalogs(), Definition: file.Agent, Folder: filepath.Dir(path)}, nil
+		return &Source{Name: path, Catalogs: found.Catalogs, Definition: file.Agent, Folder: filepath.Dir(path)}, nil
 	case isYAML || strings.Contains(string(data), "instructions"):
 		return nil, fileErr
 	}

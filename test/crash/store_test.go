@@ -15,6 +15,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/estribo-go/estribo/internal/e2e"
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/journal"
 	"github.com/estribo-go/estribo/internal/loop"
@@ -148,7 +149,7 @@ func TestAReadOnlyStoreSendsNoEffect(t *testing.T) {
 	check(t, errors.Join(os.Chmod(s.DB, 0o444), os.Chmod(s.Dir, 0o555)))
 	t.Cleanup(func() { check(t, os.Chmod(s.Dir, 0o755)) })
 	before := must(os.ReadFile(s.DB))
-	for _, args := range [][]string{{"approve", "A", call}, job("B")} {
+	for _, args := range [][]string{{"approve", "A", call}, job("B"), {"doctor", "--model", "ollama/m", "--base-url", e2e.Script(t, e2e.Say("Hi.")).URL}} {
 		var out []byte
 		var err error
 		s.until("the program to start", func() bool {

@@ -40,7 +40,7 @@ func openShop(t *testing.T, path string) *shop {
 			return strings.Repeat(in.Cart+" has a mug. ", 60), nil
 		}}
 	charge := &estribo.Func[cart, string]{Name: "charge", Description: "Charge a cart.", Effect: estribo.Destructive,
-		Key: []string{"cart"}, KeyScope: estribo.ScopeTenant,
+		Key: []string{"cart"}, KeyScope: estribo.KeyScopeTenant,
 		Run: func(_ context.Context, in cart) (string, error) {
 			if s.charged = append(s.charged, in.Cart); in.Cart == "lost" {
 				return "", errors.New("the connection dropped")

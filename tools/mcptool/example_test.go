@@ -22,7 +22,7 @@ func ExampleServer() {
 		Include: []string{"charge", "quote"},
 		Rename:  map[string]string{"quote": "quote_seats"},
 		Overrides: map[string]func(*mcptool.Tool){
-			"charge": func(tool *mcptool.Tool) { tool.Approval = estribo.ApproveOperator },
+			"charge": func(tool *mcptool.Tool) { tool.Approval = estribo.ApprovalOperator },
 		},
 	}
 	defer server.Close()

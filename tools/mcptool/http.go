@@ -47,11 +47,11 @@ func (c *client) setURL(s *Server) error {
 	c.label, c.destination, c.endpoint = u.Scheme+"://"+u.Host, publicURL(*u), web
 	switch a := s.Auth; {
 	case a.TokenURL+a.ClientID+a.ClientSecret == "" && len(a.Scopes) == 0:
-		if a.Bearer != "" {
-			web.header.Set("Authorization", "Bearer "+a.Bearer)
+		if a.Token != "" {
+			web.header.Set("Authorization", "Bearer "+a.Token)
 		}
-	case a.Bearer != "" || a.TokenURL == "" || a.ClientID == "" || a.ClientSecret == "":
-		return errors.New("auth: give either bearer, or all of token_url, client_id and client_secret")
+	case a.Token != "" || a.TokenURL == "" || a.ClientID == "" || a.ClientSecret == "":
+		return errors.New("auth: give either token, or all of token_url, client_id and client_secret")
 	default:
 		web.tokens = oauth.New(a.TokenURL, a.ClientID, a.ClientSecret, a.Scopes, c.label+u.EscapedPath())
 	}

@@ -177,18 +177,18 @@ func TestAuth(t *testing.T) {
 			}
 		}))
 		t.Cleanup(gate.Close)
-		with := func(auth mcptool.Auth) *mcptool.Server {
+		with := func(auth mcptool.Credential) *mcptool.Server {
 			return closing(t, &mcptool.Server{URL: gate.URL + "/mcp?api_key=wrong-too", Auth: auth})
 		}
-		b := tooltest.New(t, with(mcptool.Auth{Bearer: token()}))
+		b := tooltest.New(t, with(mcptool.Credential{Token: token()}))
 		b.Want(b.Call("echo", `{"leak":"token-number-0"}`), "ok", `{"leak":"[redacted]"}`)
-		client := mcptool.Auth{TokenURL: gate.URL + "/token", ClientID: "shop", ClientSecret: "open-sesame", Scopes: []string{"a", "b"}}
+		client := mcptool.Credential{TokenURL: gate.URL + "/token", ClientID: "shop", ClientSecret: "open-sesame", Scopes: []string{"a", "b"}}
 		b = tooltest.New(t, with(client))
 		generation.Add(1)
 		b.Want(b.Call("echo", "{}"), "ok", "")
 
 		client.ClientSecret = "wrong-secret"
-		text := tooltest.Refuses(t, with(mcptool.Auth{Bearer: "wrong-token"}), "check auth") + tooltest.Refuses(t, with(client), "token endpoint answered 401")
+		text := tooltest.Refuses(t, with(mcptool.Credential{Token: "wrong-token"}), "check auth") + tooltest.Refuses(t, with(client), "token endpoint answered 401")
 		if strings.Contains(text, "wrong-") {
 			t.Errorf("an error holds a secret: %s", text)
 		}

@@ -39,7 +39,7 @@ type Server struct {
 	// URL is the endpoint of a streamable HTTP server. Redirects are not followed.
 	URL     string
 	Headers map[string]string
-	Auth    Auth
+	Auth    Credential
 
 	// Via, if set, takes the place of all the fields above: that Server's program or connection is used.
 	// Several agents can so hold different tools of one server.
@@ -65,10 +65,11 @@ type Server struct {
 	err    error
 }
 
-// Auth is how to authenticate to a server over HTTP: by Bearer, or by the other fields, which describe the
+// Credential is how to authenticate to a server over HTTP: by Token, or by the other fields, which describe the
 // client-credentials grant of OAuth.
-type Auth struct {
-	Bearer string
+type Credential struct {
+	// Token is a bearer token.
+	Token string
 
 	// TokenURL is never taken from the server, so that it cannot choose where the secret goes.
 	TokenURL               string

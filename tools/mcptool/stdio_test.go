@@ -92,8 +92,8 @@ func TestAnnotationsGiveEffects(t *testing.T) {
 func TestChoosingTools(t *testing.T) {
 	toolset := listed()
 	toolset.Include, toolset.Rename = []string{"e*", "*read"}, map[string]string{"erase": "erase_note"}
-	toolset.Overrides = map[string]func(*mcptool.Tool){"erase": func(tool *mcptool.Tool) { tool.KeyScope = estribo.ScopeTenant }}
-	if tools := tooltest.Tools(t, toolset); len(tools) != 3 || tools["erase_note"].KeyScope != estribo.ScopeTenant || tools["erase_note"].Repeatable {
+	toolset.Overrides = map[string]func(*mcptool.Tool){"erase": func(tool *mcptool.Tool) { tool.KeyScope = estribo.KeyScopeTenant }}
+	if tools := tooltest.Tools(t, toolset); len(tools) != 3 || tools["erase_note"].KeyScope != estribo.KeyScopeTenant || tools["erase_note"].Repeatable {
 		t.Errorf("got %+v", tools)
 	}
 	toolset.Include = []string{"earse"}
@@ -126,9 +126,9 @@ func TestDefinitionFaults(t *testing.T) {
 		"either a command or a url": {},
 		"http:// or https://":       {URL: "shop.example"},
 		"are for a command":         {URL: url, Env: map[string]string{"A": "b"}},
-		"are for a url":             {Command: []string{"shop"}, Auth: mcptool.Auth{Bearer: "x"}},
-		"all of token_url":          {URL: url, Auth: mcptool.Auth{ClientID: "x"}},
-		"line break":                {URL: url, Auth: mcptool.Auth{Bearer: "x\n"}},
+		"are for a url":             {Command: []string{"shop"}, Auth: mcptool.Credential{Token: "x"}},
+		"all of token_url":          {URL: url, Auth: mcptool.Credential{ClientID: "x"}},
+		"line break":                {URL: url, Auth: mcptool.Credential{Token: "x\n"}},
 		"not of the form":           {URL: url},
 	} {
 		toolset.Listing = []byte("[]")

@@ -60,10 +60,10 @@ func Tool(products *catalog.Index, backend Backend, safeMode bool) *estribo.Func
 			"chosen a gift, with that gift's draft from suggest_gifts or get_gift_details, unchanged. Do not use it to look up a price. " +
 			"Calling it again with the same draft returns the same checkout.",
 		Effect:   estribo.Destructive,
-		Approval: estribo.ApproveAlways,
+		Approval: estribo.ApprovalAlways,
 		// The draft is the purchase. A double click, a retried job or another conversation all name the same one.
 		Key:      []string{"draft_id"},
-		KeyScope: estribo.ScopeTenant,
+		KeyScope: estribo.KeyScopeTenant,
 		// ACP and Stripe both honour a key for 24 hours, so a request of unknown outcome is sent again.
 		Idempotent:   true,
 		Destination:  backend.Destination(),

@@ -60,7 +60,7 @@ type Remote struct {
 
 // NewRemote connects only when it is first used, so a vendor that is down does not keep the shop shut.
 func NewRemote(url, token string) *Remote {
-	return &Remote{server: &mcptool.Server{URL: url, Auth: mcptool.Auth{Bearer: token}, Include: []string{searchProducts, getProduct}}}
+	return &Remote{server: &mcptool.Server{URL: url, Auth: mcptool.Credential{Token: token}, Include: []string{searchProducts, getProduct}}}
 }
 
 // Search implements [Vendor].

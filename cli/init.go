@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/estribo-go/estribo/agentfile"
+	"github.com/estribo-go/estribo/internal/engine"
+	"github.com/estribo-go/estribo/internal/provider"
+	"github.com/estribo-go/estribo/internal/starter"
+	"github.com/estribo-go/estribo/internal/termtext"
+	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/llm/local"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "init [FOLDER]",
+		Short: "Write a first agent, with its data and eval cases",
+		Long: "Write a first agent into FOLDER, or here, with its data, its eval cases and a schema for your editor.\n" +
+			"It replaces no file. The model is that of a provider whose key is set, and otherwise a local one.",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return takes("FOLDER")(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmpty(cmd, "model", "base-url"); err != nil {
+				return err
+			}
+			return a.initialize(filepath.Clean(strings.Join(args, "")))
+		},
+	}
+	cmd.Flags().StringVar(&a.model, "model", "", "give the agent the model `PROVIDER/NAME`")
+	cmd.Flags().StringVar(&a.baseURL, "base-url", "", "reach the model at this `URL`, which includes the version (.../v1)")
+	return cmd
+}
+
+func (a *app) initialize(folder string) error {
+	model, why, err := a.starterModel()
+	if err != nil {
+		return err
+	}
+	files, err := starter.Write(folder, model, a.baseURL)
+	if errors.Is(err, fs.ErrExist) {
+		return engine.Invalid("%w, so nothing was written; name a new folder, as in %s", err, a.suggest("init", "my-agent"))
+	} else if err != nil {
+		return engine.Invalid("nothing was written: %w", err)
+	}
+	agent := files[0].Path
+	if strings.HasPrefix(agent, "-") {
+		agent = "." + string(filepath.Separator) + agent
+	}
+	next := []string{
+		a.suggest("doctor", agent),
+		a.suggest("run", agent, "Where is order A-1042?"),
+		a.suggest("eval", agent, strings.TrimSuffix(agent, starter.AgentFile)+starter.CasesFile),
+	}
+	var text strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&text, "Wrote %s: %s\n", file.Path, file.Purpose)
+	}
+	fmt.Fprintf(&text, "\nThe model is %s%s.\n\nNext:\n  %s", model, why, strings.Join(next, "\n  "))
+	return a.printResult(struct {
+		Files []starter.File `json:"files"`
+		Model string         `json:"model"`
+		Next  []string       `json:"next"`
+	}{files, model, next}, text.String())
+}
+
+// suggest is hint for a command that needs no particular store.
+func (a *app) suggest(verb string, args ...string) string {
+	return strings.Join(append([]string{termtext.Quote(a.program), verb}, quoted(args)...), " ")
+}
+
+// starterModel returns the new agent's model, and the rest of a sentence that explains the choice.
+func (a *app) starterModel() (model, why string, err error) {
+	model, variable := provider.FromEnvironment()
+	address, unreadable := url.Parse(a.baseURL)
+	file, isLocal := strings.CutPrefix(a.model, "local/")
+	switch {
+	case a.baseURL != "" && (a.model == "" || isLocal):
+		return "", "", engine.Invalid("--base-url needs the --model that is served there, such as chat/NAME")
+	case a.baseURL != "" && (unreadable != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
+		return "", "", engine.Invalid("--base-url must be an http or https address, such as http://localhost:8080/v1")
+	case a.baseURL != "" && (address.User != nil || address.RawQuery != ""):
+		return "", "", engine.Invalid("--base-url may hold a credential, which does not belong in a file; leave out its user and query, and add them there as ${VARIABLES}")
+	case strings.HasPrefix(a.model, "chat/") && a.baseURL == "":
+		return "", "", engine.Invalid("a chat model needs --base-url, such as http://localhost:8080/v1")
+	case isLocal && (strings.HasSuffix(strings.ToLower(file), ".gguf") || strings.HasPrefix(file, ".")):
+		return "local/" + absolute(file), "", nil // in the file, a path would start from the new folder
+	case isLocal && file != "":
+		return a.model, "", nil
+	case a.model != "":
+		_, err = provider.New(a.model, llm.Settings{})
+		return a.model, "", invalid(err)
+	case model != "":
+		why = ", since " + variable + " is set"
+	default:
+		why = ", since no provider's key is set.\nIt needs llama.cpp and a download of 1.8 GB. For 270 MB and far less judgement, add --model local/" + local.Tiny
+	}
+	return cmp.Or(model, "local/"+local.Default), why, nil
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "schema",
+		Short:             "Print the JSON Schema of agent files, for an editor",
+		Args:              takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := a.stdout.Write(agentfile.Schema())
+			return err
+		},
+	}
+}

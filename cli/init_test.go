@@ -1,0 +1,51 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/estribo-go/estribo/internal/e2e"
+)
+
+func TestInitWritesAnAgentThatRunsLintsAndEvaluates(t *testing.T) {
+	t.Parallel()
+	model := e2e.Script(t, e2e.Call("track_order", `{"order_id":"A-1042"}`), e2e.Call("search_products", `{"keyword":"MUG"}`), e2e.Say("It has shipped."))
+	s := e2e.New(t)
+	s.Run(append([]string{"init", "new/my shop"}, model.Flags()...)...).Exits(0).Says("run 'new/my shop/agent.yaml'")
+	s.Run("run", "new/my shop/agent.yaml", "Where is order A-1042?", "--id", "o-1").Exits(0).Says("It has shipped.")
+	s.Run("show", "o-1", "--json").Has("messages.3.text.@fromstr.0.status", "shipped").Has("messages.5.text.@fromstr.#.sku", `["P-2","P-1"]`)
+	s.Run("lint", "new/my shop/agent.yaml", "--strict").Exits(0)
+	// This model always tracks A-1042, which two of the ten cases ask for.
+	s.Run("eval", "new/my shop/agent.yaml", "new/my shop/cases.jsonl", "--json").Exits(0).Has("cases", "10").Has("accuracy", "0.2")
+	if schema, err := os.ReadFile(filepath.Join(s.Dir, "new/my shop/agent.schema.json")); string(schema) != s.Run("schema").Exits(0).Stdout {
+		t.Errorf("the schema beside the agent is not the one that is printed (%v)", err)
+	}
+}
+
+func TestInitReplacesNothing(t *testing.T) {
+	t.Parallel()
+	s := e2e.New(t)
+	path := s.Write("shop.db", "mine")
+	s.Run("init").Exits(2).Says("shop.db", "nothing was written")
+	left, _ := os.ReadDir(s.Dir)
+	if kept, _ := os.ReadFile(path); len(left) != 1 || string(kept) != "mine" {
+		t.Errorf("the folder has %v, and the file %q", left, kept)
+	}
+}
+
+func TestInitChoosesAModel(t *testing.T) {
+	t.Parallel()
+	s := e2e.New(t)
+	s.Run("init", "a").Exits(0).Says("local/Qwen", "no provider's key is set")
+	s.With("ANTHROPIC_API_KEY=hush").Run("init", "b").Exits(0).Says("anthropic/", "ANTHROPIC_API_KEY").Lacks("hush")
+	s.Run("init", "c", "--model", "local/m.gguf", "--json").Has("model", "local/"+filepath.Join(s.Dir, "m.gguf"))
+
+	const odd = `chat/a: "b" #${c} {d}`
+	model := e2e.Script(t, e2e.Say("Hi."))
+	s.Run("init", "d", "--model", odd, "--base-url", model.URL).Exits(0)
+	s.Run("run", "d/agent.yaml", "Hi").Exits(0)
+	if got := "chat/" + model.Requests()[0].JSON.Get("model").Str; got != odd {
+		t.Errorf("the model's name became %q", got)
+	}
+}
