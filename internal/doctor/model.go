@@ -28,7 +28,7 @@ func Model(ctx context.Context, model llm.Model, timeout time.Duration) (checks 
 	}
 	c := Check{Subject: SubjectModel, Name: cmp.Or(llm.Describe(model).Name, "a model of this program")}
 	if err := llm.Prepare(ctx, model); err != nil {
-		return []Check{c.is(Failed, err.Error(), modelFix(c.Name, err))}
+		return []Check{c.is(Failed, err.Error(), "")}
 	}
 	ctx, stop := context.WithTimeout(ctx, timeout)
 	defer stop()
@@ -37,7 +37,7 @@ func Model(ctx context.Context, model llm.Model, timeout time.Duration) (checks 
 	case err != nil && ctx.Err() != nil:
 		c = c.is(Failed, fmt.Sprintf("it gave no reply in %s", timeout), "check its server, or raise --timeout")
 	case err != nil:
-		c = c.is(Failed, err.Error(), modelFix(c.Name, err))
+		c = c.is(Failed, err.Error(), modelFix(err))
 	case reply != nil && reply.Stop == llm.StopTruncated:
 		c = c.is(Warning, "it ran out of tokens on a very small request", "raise max_tokens, or lower reasoning")
 	case reply == nil || !slices.ContainsFunc(reply.Message.Calls, func(call llm.Call) bool { return call.Name == probeTool }):
@@ -64,12 +64,8 @@ func probe(info llm.Info) *llm.Request {
 }
 
 // modelFix adds to an adapter's error, which has its own advice for a wrong key, name or address.
-func modelFix(name string, err error) string {
-	failure, _ := errors.AsType[*llm.Error](err)
-	switch {
-	case name == "local/"+local.Default:
-		return "if this model cannot be had, set a provider's key and name its model, or try local/" + local.Tiny
-	case failure != nil && (failure.Kind == llm.ErrorUnavailable || failure.Kind == llm.ErrorRateLimit):
+func modelFix(err error) string {
+	if failure, ok := errors.AsType[*llm.Error](err); ok && (failure.Kind == llm.ErrorUnavailable || failure.Kind == llm.ErrorRateLimit) {
 		return "if the address is right, try again later; a fallback model rides out an outage"
 	}
 	return ""

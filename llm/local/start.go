@@ -116,7 +116,11 @@ func (m *Model) file(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return cache.Model(ctx, repo[2])
+		path, err := cache.Model(ctx, repo[2])
+		if err != nil && ctx.Err() == nil && m.Name == Default {
+			err = fmt.Errorf("%w; or try the far smaller local/%s", err, Tiny)
+		}
+		return path, err
 	case err != nil && strings.HasSuffix(m.Name, ".gguf"):
 		return "", fmt.Errorf("cannot read the model's file: %w", err)
 	}
