@@ -1,5 +1,3 @@
-//go:build unix
-
 // Bench measures Estribo beside its peers, interleaved in one run, and prints medians and ratios as Markdown.
 //
 //	go run . [-rounds 3] [-postgres URL] [cpu|durable|memory|size]...
@@ -31,14 +29,11 @@ func run(ctx context.Context) error {
 	flag.StringVar(&b.postgres, "postgres", "", "a superuser's `URL`, for a server on which scratch databases may be made")
 	flag.StringVar(&b.only, "only", "", "measure only the floor and this `client` in the cpu suite")
 	flag.StringVar(&b.profiles, "profiles", "", "write a CPU profile of each measurement into this `folder`")
-	job := flag.String("job", "", "internal: be the client of this job")
 	mock := flag.Bool("mock", false, "internal: be the mock model")
 	flag.Parse()
 	switch {
 	case *mock:
 		return beMock()
-	case *job != "":
-		return beClient(ctx, *job, b.profiles)
 	case b.rounds < 1:
 		return errors.New("-rounds must be at least 1")
 	}
@@ -57,6 +52,9 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
+	if err := b.buildClients(); err != nil {
+		return err
+	}
 	stop, err := b.startMock()
 	if err != nil {
 		return err

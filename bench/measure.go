@@ -1,12 +1,9 @@
-//go:build unix
-
 package main
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -15,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/estribo-go/estribo/bench/internal/client"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 )
 
@@ -25,40 +23,13 @@ type bench struct {
 	stores                   int
 }
 
-func self(args ...string) (*exec.Cmd, error) {
-	path, err := os.Executable()
-	cmd := exec.Command(path, args...)
-	cmd.Stderr = os.Stderr
-	return cmd, err
-}
+type sample = client.Sample
 
-func (b *bench) startMock() (stop func(), err error) {
-	cmd, err := self("-mock")
-	if err != nil {
-		return nil, err
+func (b *bench) buildClients() error {
+	if out, err := exec.Command("go", "build", "-o", filepath.Join(b.scratch, "clients")+"/", "./clients/...").CombinedOutput(); err != nil {
+		return fmt.Errorf("building the clients, which needs bench to be the working folder: %w\n%s", err, out)
 	}
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err == nil {
-		_, err = fmt.Fscan(out, &b.server)
-	}
-	return func() { in.Close(); _ = cmd.Wait() }, err
-}
-
-func (b *bench) connections() (n float64, err error) {
-	res, err := http.Get("http://" + b.server + "/connections")
-	if err != nil {
-		return 0, err
-	}
-	defer res.Body.Close()
-	err = json.NewDecoder(res.Body).Decode(&n)
-	return n, err
+	return nil
 }
 
 // medians measures each job once a round, in turn, so that a busy moment falls on all of them alike. A
@@ -84,9 +55,11 @@ func (b *bench) medians(ctx context.Context, jobs []workload.Job) ([]sample, err
 			return median(values)
 		}
 		medians[i] = sample{
-			of(func(s sample) float64 { return s.CPUMicros }), of(func(s sample) float64 { return s.Allocations }),
-			of(func(s sample) float64 { return s.StepsASecond }), of(func(s sample) float64 { return s.PeakMB }),
-			of(func(s sample) float64 { return s.Dials }),
+			CPUMicros:    of(func(s sample) float64 { return s.CPUMicros }),
+			Allocations:  of(func(s sample) float64 { return s.Allocations }),
+			StepsASecond: of(func(s sample) float64 { return s.StepsASecond }),
+			PeakMB:       of(func(s sample) float64 { return s.PeakMB }),
+			Dials:        of(func(s sample) float64 { return s.Dials }),
 		}
 	}
 	return medians, nil
@@ -103,15 +76,13 @@ func (b *bench) measure(ctx context.Context, job workload.Job) (s sample, err er
 		return s, err
 	}
 	defer drop()
-	job.Server = b.server
+	job.Server, job.Profiles = b.server, b.profiles
 	encoded, err := json.Marshal(job)
 	if err != nil {
 		return s, err
 	}
-	cmd, err := self("-job", string(encoded), "-profiles", b.profiles)
-	if err != nil {
-		return s, err
-	}
+	cmd := exec.Command(filepath.Join(b.scratch, "clients", job.Client), string(encoded))
+	cmd.Stderr = os.Stderr
 	if job.Concurrency == 1 {
 		cmd.Env = append(os.Environ(), "GOMAXPROCS=1") // idle threads would spin, and count as CPU
 	}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -15,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/estribo-go/estribo"
-	"github.com/estribo-go/estribo/bench/internal/clients"
+	"github.com/estribo-go/estribo/bench/internal/agent"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 	"github.com/estribo-go/estribo/llm"
 )
@@ -27,7 +25,7 @@ func (b *bench) size(ctx context.Context) error {
 }
 
 func (b *bench) withRunner(ctx context.Context, file string, use func(*estribo.Runner) error, definitions ...estribo.Definition) error {
-	store, err := clients.OpenStore(ctx, filepath.Join(b.scratch, file))
+	store, err := agent.OpenStore(ctx, filepath.Join(b.scratch, file))
 	if err != nil {
 		return err
 	}
@@ -53,9 +51,9 @@ func (b *bench) storeBytes(ctx context.Context, steps int) error {
 		return err
 	}
 	empty := b.fileBytes(file)
-	agent := clients.Agent(workload.Job{Mode: workload.InProcess, Steps: steps})
+	looker := agent.New(workload.Job{Mode: workload.InProcess, Steps: steps})
 	err := b.withRunner(ctx, file, func(runner *estribo.Runner) error {
-		res, err := agent.Run(ctx, runner, estribo.Input{Prompt: workload.Prompt})
+		res, err := looker.Run(ctx, runner, estribo.Input{Prompt: workload.Prompt})
 		if err != nil {
 			return err
 		}
@@ -67,7 +65,7 @@ func (b *bench) storeBytes(ctx context.Context, steps int) error {
 			}
 		}
 		return err
-	}, agent)
+	}, looker)
 	fmt.Printf("| the file's growth ÷ the transcript's bytes, %d steps | %.2f |\n", steps, float64(b.fileBytes(file)-empty)/float64(transcript))
 	return err
 }
@@ -89,16 +87,16 @@ func (m down) Generate(ctx context.Context, req *llm.Request) (*llm.Reply, error
 func (b *bench) resumeTime(ctx context.Context) error {
 	var asked time.Time
 	var took []float64
-	agent := clients.Agent(workload.Job{Mode: workload.InProcess, Steps: 1100})
-	agent.Model = down{agent.Model, 1001, &asked}
+	looker := agent.New(workload.Job{Mode: workload.InProcess, Steps: 1100})
+	looker.Model = down{looker.Model, 1001, &asked}
 	for range 2*b.rounds + 2 {
 		began := time.Now()
 		if err := b.withRunner(ctx, "resume", func(runner *estribo.Runner) error {
-			if res, err := agent.Run(ctx, runner, estribo.Input{ID: "long", Prompt: workload.Prompt}); res == nil || res.Steps != 1000 {
+			if res, err := looker.Run(ctx, runner, estribo.Input{ID: "long", Prompt: workload.Prompt}); res == nil || res.Steps != 1000 {
 				return fmt.Errorf("the run did not stop at step 1000: %w", err)
 			}
 			return nil
-		}, agent); err != nil {
+		}, looker); err != nil {
 			return err
 		}
 		took = append(took, asked.Sub(began).Seconds()*1000)
@@ -110,7 +108,7 @@ func (b *bench) resumeTime(ctx context.Context) error {
 func (b *bench) pausedRuns(ctx context.Context) error {
 	const paused = 100_000
 	charge := &estribo.Func[struct{}, string]{Name: "charge", Effect: estribo.Destructive, Run: func(context.Context, struct{}) (string, error) { return "", nil }}
-	agent := clients.Agent(workload.Job{Mode: workload.InProcess, Steps: 10})
+	looker := agent.New(workload.Job{Mode: workload.InProcess, Steps: 10})
 	return b.withRunner(ctx, "empty", func(empty *estribo.Runner) error {
 		return b.withRunner(ctx, "crowded", func(crowded *estribo.Runner) error {
 			goroutines := runtime.NumGoroutine()
@@ -130,7 +128,7 @@ func (b *bench) pausedRuns(ctx context.Context) error {
 			var took [2][]float64
 			for i := range 400 {
 				began := time.Now()
-				if _, err := agent.Run(ctx, []*estribo.Runner{empty, crowded}[i%2], estribo.Input{Prompt: workload.Prompt}); err != nil {
+				if _, err := looker.Run(ctx, []*estribo.Runner{empty, crowded}[i%2], estribo.Input{Prompt: workload.Prompt}); err != nil {
 					return err
 				}
 				took[i%2] = append(took[i%2], time.Since(began).Seconds())
@@ -138,14 +136,14 @@ func (b *bench) pausedRuns(ctx context.Context) error {
 			fmt.Printf("| goroutines added by 100,000 paused runs | %d |\n", runtime.NumGoroutine()-goroutines)
 			fmt.Printf("| a run's time beside them ÷ its time in an empty store | %.2f |\n", median(took[1])/median(took[0]))
 			return nil
-		}, agent, charge)
-	}, agent)
+		}, looker, charge)
+	}, looker)
 }
 
 func (b *bench) startTime() error {
 	binary := filepath.Join(b.scratch, "estribo")
 	if out, err := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/estribo").CombinedOutput(); err != nil {
-		return fmt.Errorf("building the command, which needs bench to be the working folder: %w\n%s", err, out)
+		return fmt.Errorf("building the command: %w\n%s", err, out)
 	}
 	for _, args := range [][]string{{"version"}, {"runs", "--db", filepath.Join(b.scratch, "crowded")}} {
 		var took []float64

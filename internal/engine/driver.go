@@ -24,7 +24,8 @@ type driver struct {
 	workers   map[loop.Action]*worker
 	round     int // counts the dispatches
 	done      chan completion
-	crew      crew
+	over      chan struct{} // closed when the drive ends
+	crew      *shift
 	memos     map[int]*memo
 	canceling bool
 }
@@ -51,7 +52,7 @@ type memo struct {
 func newDriver(e *Engine, p *Program, lease journal.Lease, s *loop.State) *driver {
 	return &driver{
 		writer: writer{e: e, s: s}, program: p, lease: lease,
-		done: make(chan completion), crew: newCrew(), memos: map[int]*memo{}, workers: map[loop.Action]*worker{},
+		done: make(chan completion), over: make(chan struct{}), memos: map[int]*memo{}, workers: map[loop.Action]*worker{},
 	}
 }
 
@@ -107,11 +108,13 @@ func (d *driver) decide(ctx context.Context) error {
 }
 
 func (d *driver) drive(ctx context.Context) (s *loop.State, err error) {
+	d.crew = d.e.crew.join()
+	defer d.e.crew.leave()
 	defer func() {
 		if d.watch != nil && s != nil {
 			d.watch.End(s, err)
 		}
-		close(d.crew.dismissed)
+		close(d.over)
 		for _, w := range d.workers {
 			w.stop()
 		}
@@ -158,7 +161,7 @@ func (d *driver) dispatch(ctx context.Context) {
 			c.worker = w
 			select {
 			case d.done <- c:
-			case <-d.crew.dismissed:
+			case <-d.over:
 			}
 		})
 	}

@@ -68,15 +68,28 @@ func (s *State) say(t *Thread, m llm.Message) {
 }
 
 func (s *State) account(t *Thread, m *llm.Message) {
-	data := appendParts(append(s.scratch[:0], t.digest[:]...), string(m.Role), m.Text, m.CallID)
+	hash := sha256.New()
+	var buffer [256]byte // so that no message is copied whole
+	write := func(parts ...string) {
+		for _, part := range parts {
+			hash.Write(binary.AppendUvarint(buffer[:0], uint64(len(part))))
+			for len(part) > 0 {
+				n := copy(buffer[:], part)
+				hash.Write(buffer[:n])
+				part = part[n:]
+			}
+		}
+	}
+	hash.Write(t.digest[:])
+	write(string(m.Role), m.Text, m.CallID)
 	for _, c := range m.Calls {
-		data = appendParts(data, c.ID, c.Name, c.Arguments)
+		write(c.ID, c.Name, c.Arguments)
 	}
 	for _, media := range m.Media {
 		sum := sha256.Sum256(media.Data)
-		data = append(data, sum[:]...)
+		hash.Write(sum[:])
 	}
-	t.digest, s.scratch = sha256.Sum256(data), data
+	hash.Sum(t.digest[:0])
 	t.bytes += size(m)
 }
 

@@ -51,7 +51,6 @@ type State struct {
 	succeeded map[string]bool
 	budgeted  map[string]int
 	evidence  evidence
-	scratch   []byte
 	// given is, in a replay, the next record if it is one that masking has made underivable.
 	given journal.Record
 }

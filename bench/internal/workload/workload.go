@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/estribo-go/estribo/llm"
 )
 
 // Mode is how the model's replies arrive.
@@ -30,6 +32,8 @@ type Job struct {
 	Latency     time.Duration
 	// Server is the mock's address, and Store a SQLite path or a Postgres URL.
 	Server, Store string
+	// Profiles, if set, is the folder for a CPU profile.
+	Profiles string
 }
 
 // BaseURL tells the mock, which keeps no state, how to behave.
@@ -66,4 +70,15 @@ func Result(a Arguments) string { return (marker + strconv.Itoa(a.Page) + " " + 
 // Call returns the tool and the arguments that the model asks for at a step.
 func Call(step int) (tool, arguments string) {
 	return Tools[step%len(Tools)], `{"page":` + strconv.Itoa(step) + `,"query":"a mug for a colleague who likes cats"}`
+}
+
+// ReplyAt returns the reply at a step, for a model in the process.
+func ReplyAt(step, steps int) *llm.Reply {
+	reply := &llm.Reply{Message: llm.Message{Role: llm.RoleAssistant}, Stop: llm.StopDone, Usage: llm.Usage{InputTokens: 900, OutputTokens: 20}}
+	if tool, arguments := Call(step); step < steps {
+		reply.Message.Calls = []llm.Call{{ID: "call_" + strconv.Itoa(step), Name: tool, Arguments: arguments}}
+	} else {
+		reply.Message.Text = Answer
+	}
+	return reply
 }

@@ -14,15 +14,13 @@ import (
 // Conversation is the encoded form of one conversation, kept from step to step. It only grows.
 type Conversation struct {
 	Quirks Quirks
-	// Text is the end of the list of messages, where a codec appends.
-	Text []byte
 
-	sealed     [][]byte // what comes before Text
-	sealedSize int
-	encoded    int    // messages
-	items      int    // entries of the list
-	turn       string // the name of the open turn
-	closer     string // what ends it
+	text    []byte // what a codec is appending, until it is kept
+	kept    rope
+	encoded int    // messages
+	items   int    // entries of the list
+	turn    string // the name of the open turn
+	closer  string // what ends it
 
 	format      string
 	plainBefore int // messages before this one go without their native form
@@ -36,69 +34,46 @@ type Conversation struct {
 	output, extra json.RawMessage
 }
 
-// reserve starts a new piece if m may not fit in this one, so that growing never copies the history.
-func (c *Conversation) reserve(m *llm.Message) {
-	need := len(m.Text) + 128
-	for _, call := range m.Calls {
-		need += len(call.Arguments) + 128
-	}
-	if m.Native != nil {
-		need += len(m.Native.Data)
-	}
-	need += need / 4 // escapes
-	for _, media := range m.Media {
-		need += base64.StdEncoding.EncodedLen(len(media.Data)) + 128
-	}
-	if cap(c.Text)-len(c.Text) >= need {
-		return
-	}
-	if len(c.Text) > 0 {
-		c.sealed = append(c.sealed, c.Text)
-		c.sealedSize += len(c.Text)
-	}
-	c.Text = make([]byte, 0, max(need, 4<<10, c.sealedSize/4))
-}
-
 // Raw appends JSON text.
 func (c *Conversation) Raw(text string) *Conversation {
-	c.Text = append(c.Text, text...)
+	c.text = append(c.text, text...)
 	return c
 }
 
 // Quoted appends a JSON string.
 func (c *Conversation) Quoted(s string) *Conversation {
-	c.Text = rawjson.AppendString(c.Text, s)
+	c.text = rawjson.AppendString(c.text, s)
 	return c
 }
 
 // Object appends an object.
 func (c *Conversation) Object(fields rawjson.Object) *Conversation {
-	c.Text = fields.Append(c.Text)
+	c.text = fields.Append(c.text)
 	return c
 }
 
 // More appends members to the object that is being written.
 func (c *Conversation) More(fields rawjson.Object) *Conversation {
-	c.Text = fields.AppendMore(c.Text)
+	c.text = fields.AppendMore(c.text)
 	return c
 }
 
 // Base64 appends data as a JSON string.
 func (c *Conversation) Base64(data []byte) *Conversation {
-	c.Text = base64.StdEncoding.AppendEncode(append(c.Text, '"'), data)
+	c.text = base64.StdEncoding.AppendEncode(append(c.text, '"'), data)
 	return c.Raw(`"`)
 }
 
 // DataURL appends media as a JSON string that holds a data URL.
 func (c *Conversation) DataURL(media llm.Media) *Conversation {
 	c.Raw(`"data:`).Raw(media.Type).Raw(";base64,")
-	c.Text = base64.StdEncoding.AppendEncode(c.Text, media.Data)
+	c.text = base64.StdEncoding.AppendEncode(c.text, media.Data)
 	return c.Raw(`"`)
 }
 
 // Comma appends a comma, unless a list has just been opened.
 func (c *Conversation) Comma() *Conversation {
-	if n := len(c.Text); n > 0 && c.Text[n-1] == '[' {
+	if n := len(c.text); n > 0 && c.text[n-1] == '[' {
 		return c
 	}
 	return c.Raw(",")

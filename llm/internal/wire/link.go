@@ -46,6 +46,7 @@ type link struct {
 	do        func(*http.Request) (*http.Response, error)
 	slots     chan struct{} // nil without a cap
 	readers   sync.Pool
+	buffers   sync.Pool // of *[]byte, for encoding
 
 	retries        int
 	stall, maxWait time.Duration

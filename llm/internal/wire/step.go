@@ -38,19 +38,39 @@ func (s *step) encode(quirks Quirks) error {
 		}
 		*c = Conversation{Quirks: quirks, format: s.link.Provider, tools: tools, plainBefore: c.plainBefore}
 	}
-	for ; c.encoded < len(req.Messages); c.encoded++ {
-		m := &req.Messages[c.encoded]
-		if err := s.check(m); err != nil {
-			return err
-		}
-		c.reserve(m)
-		s.codec.Message(c, req.Messages, c.encoded)
+	if err := s.encodeMessages(); err != nil {
+		return err
 	}
 	if err := s.encodeHead(); err != nil {
 		return err
 	}
-	s.body = body{head: c.headText, sealed: c.sealed, last: c.Text, tail: s.tail()}
-	s.body.size = int64(len(c.headText) + c.sealedSize + len(c.Text) + len(s.body.tail))
+	s.body = body{head: c.headText, full: c.kept.full, last: c.kept.last, tail: s.tail()}
+	s.body.size = int64(len(c.headText) + c.kept.size + len(s.body.tail))
+	return nil
+}
+
+// encodeMessages writes the new messages into a shared buffer first, so that what is kept has no slack.
+func (s *step) encodeMessages() error {
+	c, messages := s.conv, s.req.Messages
+	for i := range messages[c.encoded:] {
+		if err := s.check(&messages[c.encoded+i]); err != nil {
+			return err
+		}
+	}
+	buffer, ok := s.link.buffers.Get().(*[]byte)
+	if !ok {
+		buffer = new([]byte)
+	}
+	for c.text = (*buffer)[:0]; c.encoded < len(messages); c.encoded++ {
+		if s.codec.Message(c, messages, c.encoded); len(c.text) > keptBuffer {
+			c.kept.add(c.text)
+			c.text = c.text[:0]
+		}
+	}
+	c.kept.add(c.text)
+	if *buffer, c.text = c.text, nil; cap(*buffer) <= keptBuffer {
+		s.link.buffers.Put(buffer)
+	}
 	return nil
 }
 
@@ -89,7 +109,7 @@ func (s *step) encodeHead() error {
 	fields = append(fields, rawjson.Field{Key: head.List, Value: "["})
 	text := fields.Append(make([]byte, 0, fields.Size()))
 	head.Fields = nil
-	c.head, c.headText = head, text[:len(text)-1]
+	c.head, c.headText = head, c.tools.shareHead(text[:len(text)-1])
 	c.headKey, c.output, c.extra = key, req.Output, s.extra
 	return nil
 }
@@ -108,7 +128,7 @@ func (s *step) tail() []byte {
 	}
 	rest := &Conversation{Quirks: c.Quirks, tools: c.tools, items: c.items, turn: c.turn, closer: c.closer}
 	s.codec.Message(rest, []llm.Message{{Role: llm.RoleUser, Text: s.hint}}, 0)
-	return append(append(rest.Text, rest.closer...), "]}"...)
+	return append(append(rest.text, rest.closer...), "]}"...)
 }
 
 // Forces reports whether a request obliges the model to call a tool.

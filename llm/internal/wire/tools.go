@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 )
 
-// toolset is a list of tools as a provider sees it. It never changes, so conversations share it.
+// toolset is a list of tools as a provider sees it. Conversations share it.
 type toolset struct {
 	source []llm.Tool
 	quirks Quirks
@@ -22,6 +23,18 @@ type toolset struct {
 	sentAs, realName map[string]string
 	// nullable holds the original schemas of the tools whose optional properties became nullable.
 	nullable map[string]string
+	// head is the latest head of a request with these tools.
+	head atomic.Pointer[[]byte]
+}
+
+// shareHead returns an equal head that another conversation holds, if there is one. It is mostly the tools, and
+// each run would keep a copy.
+func (set *toolset) shareHead(text []byte) []byte {
+	if held := set.head.Load(); held != nil && bytes.Equal(*held, text) {
+		return *held
+	}
+	set.head.Store(&text)
+	return text
 }
 
 // toolsetCache holds the toolsets of the agents that used a model last.

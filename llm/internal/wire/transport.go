@@ -32,6 +32,7 @@ func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true, // a compressed stream arrives in bursts
 		MaxIdleConnsPerHost: 4096,
+		WriteBufferSize:     1 << 10, // only headers pass through it, and every connection has one
 		IdleConnTimeout:     90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second,
 	}
@@ -42,19 +43,19 @@ func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
 // reading them when the next step is encoded.
 type body struct {
 	head       []byte
-	sealed     [][]byte
+	full       [][]byte
 	last, tail []byte
 	size       int64
 }
 
-func (b *body) pieces() int { return len(b.sealed) + 3 }
+func (b *body) pieces() int { return len(b.full) + 3 }
 
 func (b *body) piece(i int) []byte {
-	switch n := len(b.sealed); {
+	switch n := len(b.full); {
 	case i == 0:
 		return b.head
 	case i <= n:
-		return b.sealed[i-1]
+		return b.full[i-1]
 	case i == n+1:
 		return b.last
 	}

@@ -1,4 +1,5 @@
-package clients
+// This program does the workload with eino's ReAct agent.
+package main
 
 import (
 	"context"
@@ -8,11 +9,14 @@ import (
 	"github.com/cloudwego/eino/flow/agent/react"
 	"github.com/cloudwego/eino/schema"
 
+	"github.com/estribo-go/estribo/bench/internal/client"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 )
 
-func eino(ctx context.Context, job workload.Job) (Run, error) {
-	model, err := openai.NewChatModel(ctx, &openai.ChatModelConfig{BaseURL: job.BaseURL(), APIKey: "key", Model: "mock", HTTPClient: pooled()})
+func main() { client.Main(setUp) }
+
+func setUp(ctx context.Context, job workload.Job) (client.Run, error) {
+	model, err := openai.NewChatModel(ctx, &openai.ChatModelConfig{BaseURL: job.BaseURL(), APIKey: "key", Model: "mock", HTTPClient: client.Pooled()})
 	if err != nil {
 		return nil, err
 	}

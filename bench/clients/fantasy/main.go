@@ -1,4 +1,5 @@
-package clients
+// This program does the workload with fantasy's agent.
+package main
 
 import (
 	"context"
@@ -6,11 +7,14 @@ import (
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/openaicompat"
 
+	"github.com/estribo-go/estribo/bench/internal/client"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 )
 
-func fantasyRun(ctx context.Context, job workload.Job) (Run, error) {
-	provider, err := openaicompat.New(openaicompat.WithBaseURL(job.BaseURL()), openaicompat.WithAPIKey("key"), openaicompat.WithHTTPClient(pooled()))
+func main() { client.Main(setUp) }
+
+func setUp(ctx context.Context, job workload.Job) (client.Run, error) {
+	provider, err := openaicompat.New(openaicompat.WithBaseURL(job.BaseURL()), openaicompat.WithAPIKey("key"), openaicompat.WithHTTPClient(client.Pooled()))
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,5 @@
-package clients
+// This program does the workload on bare net/http.
+package main
 
 import (
 	"bufio"
@@ -11,12 +12,15 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/estribo-go/estribo/bench/internal/client"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 )
 
-// floor is the least that net/http can do: each message is encoded once, and nothing is checked or recorded.
-func floor(job workload.Job) Run {
-	client, url := pooled(), job.BaseURL()+"/chat/completions"
+func main() { client.Main(setUp) }
+
+// setUp is the least that net/http can do: each message is encoded once, and nothing is checked or recorded.
+func setUp(_ context.Context, job workload.Job) (client.Run, error) {
+	pool, url := client.Pooled(), job.BaseURL()+"/chat/completions"
 	head := fmt.Appendf(nil, `{"model":"mock","stream":%t,"tools":[`, job.Mode != workload.Whole)
 	for _, name := range workload.Tools {
 		head = fmt.Appendf(head, `{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}},`, name, workload.Description, workload.Schema)
@@ -26,7 +30,7 @@ func floor(job workload.Job) Run {
 		body := bytes.Clone(head)
 		for {
 			body = append(body, "]}"...)
-			reply, err := post(ctx, client, url, body, job.Mode)
+			reply, err := post(ctx, pool, url, body, job.Mode)
 			if err != nil || reply.tool == "" {
 				return string(reply.text), err
 			}
@@ -39,7 +43,7 @@ func floor(job workload.Job) Run {
 				`,{"role":"assistant","tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":%q}}]},{"role":"tool","tool_call_id":%[1]q,"content":%[4]s}`,
 				reply.id, reply.tool, reply.text, result)
 		}
-	}
+	}, nil
 }
 
 type floorReply struct {
@@ -59,14 +63,14 @@ func (r *floorReply) add(message gjson.Result) {
 	r.text = append(r.text, call.Get("function.arguments").Str...)
 }
 
-func post(ctx context.Context, client *http.Client, url string, body []byte, mode workload.Mode) (reply floorReply, err error) {
+func post(ctx context.Context, pool *http.Client, url string, body []byte, mode workload.Mode) (reply floorReply, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return reply, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Authorization", "Bearer key")
-	res, err := client.Do(req)
+	res, err := pool.Do(req)
 	if err != nil {
 		return reply, err
 	}

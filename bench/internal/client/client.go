@@ -1,13 +1,13 @@
-//go:build unix
-
-package main
+// Package client measures one client from inside its own process. Each is a program of its own, so that none
+// pays for another's code and globals.
+package client
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net"
+	"log"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,26 +17,36 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/estribo-go/estribo/bench/internal/clients"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 )
 
-// beMock prints its address, and serves until its parent closes its input.
-func beMock() error {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	fmt.Println(l.Addr())
-	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		os.Exit(0)
-	}()
-	return workload.Serve(l)
+// Run does one whole run, and returns its answer.
+type Run func(ctx context.Context) (string, error)
+
+// Pooled keeps a connection for every run, so that no peer pays for Go's default of two.
+func Pooled() *http.Client {
+	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096}}
 }
 
-// sample is one measurement. CPU and Allocations are for a step.
-type sample struct {
+// Main measures the job in the first argument, and prints a [Sample] as JSON.
+func Main(setUp func(context.Context, workload.Job) (Run, error)) {
+	log.SetFlags(0)
+	var job workload.Job
+	if len(os.Args) != 2 || json.Unmarshal([]byte(os.Args[1]), &job) != nil {
+		log.Fatal("the bench command starts this program, with a job as JSON")
+	}
+	ctx := context.Background()
+	run, err := setUp(ctx, job)
+	if err == nil {
+		err = measure(ctx, job, run)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// Sample is one measurement. CPU and Allocations are for a step.
+type Sample struct {
 	CPUMicros, Allocations, StepsASecond, PeakMB, Dials float64
 }
 
@@ -49,22 +59,14 @@ func usage() (cpu time.Duration, peakMB float64) {
 	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), peakMB
 }
 
-func beClient(ctx context.Context, encoded, profiles string) error {
-	var job workload.Job
-	if err := json.Unmarshal([]byte(encoded), &job); err != nil {
-		return err
-	}
-	run, err := clients.New(ctx, job)
-	if err != nil {
-		return err
-	}
+func measure(ctx context.Context, job workload.Job, run Run) error {
 	if job.Steps <= 10 {
 		if err := runAll(ctx, run, 1, 1); err != nil { // longer runs hardly notice what is set up on first use
 			return err
 		}
 	}
-	if profiles != "" {
-		file, err := os.Create(filepath.Join(profiles, fmt.Sprintf("%s-%s-%d-%d.prof", job.Client, job.Mode, job.Steps, job.Concurrency)))
+	if job.Profiles != "" {
+		file, err := os.Create(filepath.Join(job.Profiles, fmt.Sprintf("%s-%s-%d-%d.prof", job.Client, job.Mode, job.Steps, job.Concurrency)))
 		if err != nil {
 			return err
 		}
@@ -85,13 +87,13 @@ func beClient(ctx context.Context, encoded, profiles string) error {
 	cpuAfter, peak := usage()
 	runtime.ReadMemStats(&after)
 	steps := float64(job.Steps * job.Runs)
-	return json.NewEncoder(os.Stdout).Encode(sample{
+	return json.NewEncoder(os.Stdout).Encode(Sample{
 		CPUMicros: float64((cpuAfter - cpuBefore).Microseconds()) / steps, Allocations: float64(after.Mallocs-before.Mallocs) / steps,
 		StepsASecond: steps / took.Seconds(), PeakMB: peak,
 	})
 }
 
-func runAll(ctx context.Context, run clients.Run, runs, concurrency int) error {
+func runAll(ctx context.Context, run Run, runs, concurrency int) error {
 	var group errgroup.Group
 	group.SetLimit(concurrency)
 	for range runs {

@@ -1,4 +1,5 @@
-package clients
+// This program does the workload as a DBOS workflow.
+package main
 
 import (
 	"context"
@@ -9,12 +10,15 @@ import (
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite" // registers itself
 
+	"github.com/estribo-go/estribo/bench/internal/client"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 	"github.com/estribo-go/estribo/llm"
 )
 
-// dbosRun records each model reply and each tool result as a step of a workflow, with DBOS's defaults.
-func dbosRun(ctx context.Context, job workload.Job) (Run, error) {
+func main() { client.Main(setUp) }
+
+// setUp records each model reply and each tool result as a step of a workflow, with DBOS's defaults.
+func setUp(ctx context.Context, job workload.Job) (client.Run, error) {
 	url := job.Store
 	if !strings.HasPrefix(url, "postgres") {
 		url = "sqlite:" + url
@@ -35,7 +39,7 @@ func dbosRun(ctx context.Context, job workload.Job) (Run, error) {
 
 func dbosAgent(ctx dbos.Context, steps int) (string, error) {
 	for step := 1; ; step++ {
-		reply, err := dbos.RunAsStep(ctx, func(context.Context) (llm.Reply, error) { return *replyAt(step, steps), nil })
+		reply, err := dbos.RunAsStep(ctx, func(context.Context) (llm.Reply, error) { return *workload.ReplyAt(step, steps), nil })
 		if err != nil || reply.Message.Calls == nil {
 			return reply.Message.Text, err
 		}

@@ -1,8 +1,8 @@
-package clients
+// Package agent is the workload in Estribo.
+package agent
 
 import (
 	"context"
-	"strconv"
 	"strings"
 
 	"github.com/estribo-go/estribo"
@@ -12,22 +12,6 @@ import (
 	"github.com/estribo-go/estribo/store/postgres"
 	"github.com/estribo-go/estribo/store/sqlite"
 )
-
-func estriboRun(ctx context.Context, job workload.Job) (Run, error) {
-	store, err := OpenStore(ctx, job.Store)
-	if err != nil {
-		return nil, err
-	}
-	agent := Agent(job)
-	runner, err := estribo.NewRunner(ctx, estribo.Config{Store: store}, agent)
-	return func(ctx context.Context) (string, error) {
-		res, err := agent.Run(ctx, runner, estribo.Input{Prompt: workload.Prompt})
-		if err != nil {
-			return "", err
-		}
-		return res.Output, nil
-	}, err
-}
 
 // OpenStore opens a SQLite path, a Postgres URL or, for "", the memory store.
 func OpenStore(ctx context.Context, location string) (estribo.Store, error) {
@@ -40,8 +24,8 @@ func OpenStore(ctx context.Context, location string) (estribo.Store, error) {
 	return sqlite.Open(ctx, location)
 }
 
-// Agent is the workload as an Estribo agent.
-func Agent(job workload.Job) *estribo.Agent[string] {
+// New returns the agent of a job.
+func New(job workload.Job) *estribo.Agent[string] {
 	agent := &estribo.Agent[string]{
 		Name: "bench", Instructions: workload.System, Limits: estribo.Limits{Steps: job.Steps + 2, ToolCalls: job.Steps},
 		Model: &chat.Model{Name: "mock", Settings: llm.Settings{BaseURL: job.BaseURL(), APIKey: "key", MaxConcurrent: -1}},
@@ -62,15 +46,5 @@ func Agent(job workload.Job) *estribo.Agent[string] {
 type inProcess int
 
 func (steps inProcess) Generate(_ context.Context, req *llm.Request) (*llm.Reply, error) {
-	return replyAt(len(req.Messages)/2, int(steps)), nil
-}
-
-func replyAt(step, steps int) *llm.Reply {
-	reply := &llm.Reply{Message: llm.Message{Role: llm.RoleAssistant}, Stop: llm.StopDone, Usage: llm.Usage{InputTokens: 900, OutputTokens: 20}}
-	if tool, arguments := workload.Call(step); step < steps {
-		reply.Message.Calls = []llm.Call{{ID: "call_" + strconv.Itoa(step), Name: tool, Arguments: arguments}}
-	} else {
-		reply.Message.Text = workload.Answer
-	}
-	return reply
+	return workload.ReplyAt(len(req.Messages)/2, int(steps)), nil
 }

@@ -1,4 +1,5 @@
-package clients
+// This program does the workload as a typed loop on openai-go.
+package main
 
 import (
 	"context"
@@ -7,11 +8,14 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 
+	"github.com/estribo-go/estribo/bench/internal/client"
 	"github.com/estribo-go/estribo/bench/internal/workload"
 )
 
-func openaiGo(job workload.Job) (Run, error) {
-	client := openai.NewClient(option.WithBaseURL(job.BaseURL()), option.WithAPIKey("key"), option.WithHTTPClient(pooled()))
+func main() { client.Main(setUp) }
+
+func setUp(_ context.Context, job workload.Job) (client.Run, error) {
+	api := openai.NewClient(option.WithBaseURL(job.BaseURL()), option.WithAPIKey("key"), option.WithHTTPClient(client.Pooled()))
 	var schema openai.FunctionParameters
 	if err := json.Unmarshal([]byte(workload.Schema), &schema); err != nil {
 		return nil, err
@@ -24,9 +28,9 @@ func openaiGo(job workload.Job) (Run, error) {
 	}
 	ask := func(ctx context.Context, params openai.ChatCompletionNewParams) (*openai.ChatCompletion, error) {
 		if job.Mode == workload.Whole {
-			return client.Chat.Completions.New(ctx, params)
+			return api.Chat.Completions.New(ctx, params)
 		}
-		stream := client.Chat.Completions.NewStreaming(ctx, params)
+		stream := api.Chat.Completions.NewStreaming(ctx, params)
 		defer stream.Close()
 		var whole openai.ChatCompletionAccumulator
 		for stream.Next() {
