@@ -92,7 +92,7 @@ func newWildWorld(t *testing.T, seed uint64) *wildWorld {
 		},
 	}
 	model := func() llm.Model {
-		return wildModel{w, llm.Info{OutputWithTools: oneOf(w, true, false), Grammar: oneOf(w, true, false), ContextTokens: oneOf(w, 0, 0, 1200)}}
+		return wildModel{w, llm.Info{Cancelable: oneOf(w, true, false), OutputWithTools: oneOf(w, true, false), Grammar: oneOf(w, true, false), ContextTokens: oneOf(w, 0, 0, 1200)}}
 	}
 	grounded := []estribo.Grounded{{Path: "id"}}
 	finder := &estribo.Agent[string]{Name: "finder", Instructions: "Find.", Model: model(), Tools: []estribo.Tool{search}}

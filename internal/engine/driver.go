@@ -56,14 +56,7 @@ func newDriver(e *Engine, p *Program, lease journal.Lease, s *loop.State) *drive
 	}
 }
 
-func (d *driver) cancelRequested() bool {
-	select {
-	case <-d.lease.Canceled():
-		return true
-	default:
-		return false
-	}
-}
+func (d *driver) cancelRequested() bool { return d.lease.Canceled().Err() != nil }
 
 // takeOver stores the record that fences earlier owners, with the session's turn and the first decisions.
 func (d *driver) takeOver(ctx context.Context, sizes map[string]int) error {
@@ -127,8 +120,12 @@ func (d *driver) drive(ctx context.Context) (s *loop.State, err error) {
 		if ctx.Err() != nil && !sending {
 			return d.suspend(ctx)
 		}
-		d.dispatch(ctx)
-		err := d.await(ctx, timer, sending)
+		if d.stopStale(); d.mayAskInPlace() {
+			err = d.askInPlace(ctx, d.move.Actions[0])
+		} else {
+			d.dispatch(ctx)
+			err = d.await(ctx, timer, sending)
+		}
 		if err == nil {
 			err = d.decide(ctx)
 		}
@@ -139,9 +136,8 @@ func (d *driver) drive(ctx context.Context) (s *loop.State, err error) {
 	return d.s, nil
 }
 
-// dispatch stops the workers whose actions are no longer due, and starts one for each action that lacks it.
+// dispatch starts a worker for each action that lacks one.
 func (d *driver) dispatch(ctx context.Context) {
-	d.stopStale()
 	for _, a := range d.move.Actions {
 		if d.workers[a] != nil {
 			continue
@@ -167,6 +163,7 @@ func (d *driver) dispatch(ctx context.Context) {
 	}
 }
 
+// stopStale stops the workers whose actions are no longer due.
 func (d *driver) stopStale() {
 	d.round++
 	for _, a := range d.move.Actions {
@@ -189,7 +186,7 @@ func (d *driver) await(ctx context.Context, timer *time.Timer, sending bool) err
 		interrupted = ctx.Done()
 	}
 	if !d.canceling {
-		canceled = d.lease.Canceled()
+		canceled = d.lease.Canceled().Done()
 	}
 	var due <-chan time.Time
 	if deadline, ok := d.s.Deadline(); ok {

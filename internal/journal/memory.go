@@ -36,10 +36,11 @@ type memoryRun struct {
 type memoryLease struct {
 	store    *memory
 	ref      Ref
-	canceled chan struct{}
+	canceled context.Context
+	mark     func()
 }
 
-func (l *memoryLease) Canceled() <-chan struct{} { return l.canceled }
+func (l *memoryLease) Canceled() context.Context { return l.canceled }
 
 func (l *memoryLease) Release() {
 	l.store.mu.Lock()
@@ -55,9 +56,10 @@ func (m *memory) Acquire(_ context.Context, ref Ref) (Lease, error) {
 	if m.leases[ref] != nil {
 		return nil, ErrOwned
 	}
-	lease := &memoryLease{m, ref, make(chan struct{})}
+	lease := &memoryLease{store: m, ref: ref}
+	lease.canceled, lease.mark = context.WithCancel(context.Background())
 	if run := m.runs[ref]; run != nil && run.canceled {
-		close(lease.canceled)
+		lease.mark()
 	}
 	m.leases[ref] = lease
 	return lease, nil
@@ -76,8 +78,8 @@ func (m *memory) RequestCancel(_ context.Context, ref Ref) error {
 	if run == nil {
 		return ErrNotFound
 	}
-	if lease := m.leases[ref]; lease != nil && !run.canceled {
-		close(lease.canceled)
+	if lease := m.leases[ref]; lease != nil {
+		lease.mark()
 	}
 	run.canceled = true
 	return nil

@@ -73,9 +73,9 @@ const ErasedArguments = "null"
 
 // Lease is the ownership of one run.
 type Lease interface {
-	// Canceled is closed when the run has a cancel mark: already on return from Acquire if it had one
-	// then, and otherwise within about a second of RequestCancel.
-	Canceled() <-chan struct{}
+	// Canceled ends when the run has a cancel mark: already on return from Acquire if it had one then, and
+	// otherwise within about a second of RequestCancel.
+	Canceled() context.Context
 	// Release gives the run up. It may be called more than once, and never frees another owner's lease.
 	Release()
 }

@@ -44,7 +44,7 @@ func describe(t *testing.T, store journal.Backend) string {
 		lease, err := store.Acquire(ctx, journaltest.Ref(id))
 		check(t, err)
 		select {
-		case <-lease.Canceled():
+		case <-lease.Canceled().Done():
 			fmt.Fprintln(&all, "canceled")
 		default:
 		}

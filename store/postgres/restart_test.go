@@ -68,7 +68,7 @@ func TestStoreRidesOutARestartAndACrash(t *testing.T) {
 		t.Errorf("the lease did not outlast the restarts: %v", err)
 	}
 	check(t, follower.RequestCancel(t.Context(), journaltest.Ref("0")))
-	journaltest.Receive(t, "the cancel mark", lease.Canceled())
+	journaltest.Receive(t, "the cancel mark", lease.Canceled().Done())
 	check(t, worker.Append(t.Context(), journaltest.Commit("last", 0, "x")))
 	check(t, journaltest.Receive(t, "the waiter", woken))
 }

@@ -19,7 +19,7 @@ func leaseRules() []rule {
 
 func canceled(lease journal.Lease) bool {
 	select {
-	case <-lease.Canceled():
+	case <-lease.Canceled().Done():
 		return true
 	default:
 		return false
@@ -81,7 +81,7 @@ func cancelMark(f *fixture) {
 	lease, other := f.acquire(f.a, "r"), f.acquire(f.a, "other")
 	equal(f, "canceled before any request", canceled(lease), false)
 	f.is("RequestCancel", f.b.RequestCancel(f.Context(), Ref("r")), nil)
-	Receive(f, "the mark to reach the owner", lease.Canceled())
+	Receive(f, "the mark to reach the owner", lease.Canceled().Done())
 	f.is("RequestCancel again", f.a.RequestCancel(f.Context(), Ref("r")), nil)
 	equal(f, "another run is canceled", canceled(other), false)
 

@@ -32,7 +32,9 @@ func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true, // a compressed stream arrives in bursts
 		MaxIdleConnsPerHost: 4096,
-		WriteBufferSize:     1 << 10, // only headers pass through it, and every connection has one
+		// Every waiting run has a connection. Bodies bypass these buffers, and events are small.
+		WriteBufferSize:     1 << 10,
+		ReadBufferSize:      2 << 10,
 		IdleConnTimeout:     90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second,
 	}

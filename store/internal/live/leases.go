@@ -62,7 +62,8 @@ func (l *Leases) Acquire(ctx context.Context, ref journal.Ref) (journal.Lease, e
 		return nil, journal.ErrOwned
 	}
 	l.tokens++
-	held := &lease{leases: l, claim: Claim{ref, l.tokens}, canceled: make(chan struct{})}
+	held := &lease{leases: l, claim: Claim{ref, l.tokens}}
+	held.canceled, held.mark = context.WithCancel(context.Background())
 	l.held[ref] = held
 	l.mu.Unlock()
 	l.poller.Wake()
@@ -89,9 +90,8 @@ func (l *Leases) Holds(ref journal.Ref) bool {
 func (l *Leases) Cancel(ref journal.Ref) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if held := l.held[ref]; held != nil && !held.marked {
-		held.marked = true
-		close(held.canceled)
+	if held := l.held[ref]; held != nil {
+		held.mark()
 	}
 }
 
@@ -140,12 +140,12 @@ func (l *Leases) beat(ctx context.Context) bool {
 type lease struct {
 	leases   *Leases
 	claim    Claim
-	canceled chan struct{}
-	marked   bool
+	canceled context.Context
+	mark     func()
 	release  sync.Once
 }
 
-func (l *lease) Canceled() <-chan struct{} { return l.canceled }
+func (l *lease) Canceled() context.Context { return l.canceled }
 
 func (l *lease) Release() {
 	l.release.Do(func() {
