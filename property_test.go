@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/estribotest"
 	"github.com/estribo-go/estribo/internal/loop"
 	"github.com/estribo-go/estribo/llm"
 )
@@ -36,6 +37,7 @@ func TestPromiseEveryRunEnds(t *testing.T) {
 			}
 		})
 	}
+	t.Log(ends)
 	for _, end := range []string{"done", "limit", "loop", "output", "tool_choice", "refused", "truncated", "gave_up", "model"} {
 		if ends[end] == 0 {
 			t.Errorf("no run ended as %s, so the model is not wild enough: %v", end, ends)
@@ -51,6 +53,8 @@ type wildWorld struct {
 	t      *testing.T
 	runner *estribo.Runner
 	limits estribo.Limits
+	// helpful models often try a well-formed answer, so that some runs are done.
+	helpful bool
 
 	mu       sync.Mutex
 	random   *rand.Rand
@@ -69,6 +73,7 @@ func oneOf[T any](w *wildWorld, options ...T) T {
 func newWildWorld(t *testing.T, seed uint64) *wildWorld {
 	w := &wildWorld{t: t, random: rand.New(rand.NewPCG(seed, 1)), sent: map[string]int{}, last: map[*llm.Memo]llm.Request{}}
 	w.limits = estribo.Limits{Steps: oneOf(w, 3, 12, 40), ToolCalls: oneOf(w, 8, 100), SameError: oneOf(w, 2, 3, 9), ResultBytes: oneOf(w, 16, 4096)}
+	w.helpful = oneOf(w, true, false)
 	search := toolOf("search", estribo.ReadOnly, func(ctx context.Context) (string, error) {
 		result, err := behave(ctx, oneOf(w, "found", "found", "found", "echo", "feedback No.", "error no", "panic no", "hang", "ask Which?"))
 		w.mu.Lock()
@@ -125,6 +130,12 @@ func (m wildModel) Generate(_ context.Context, req *llm.Request) (*llm.Reply, er
 	w.last[req.Memo] = *req
 	w.mu.Unlock()
 
+	if w.helpful && oneOf(w, true, false, false) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.replies++
+		return estribotest.Answer(`{"id":"G1"}`)(req)
+	}
 	reply := &llm.Reply{Stop: llm.StopDone, Usage: llm.Usage{InputTokens: oneOf(w, 0, 500)}}
 	if oneOf(w, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11) == 0 {
 		switch reply.Stop = oneOf(w, llm.StopTruncated, llm.StopRefused, llm.StopPaused, llm.StopMalformed, "", "overflow", "panic", "nil"); reply.Stop {

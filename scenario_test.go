@@ -226,7 +226,7 @@ func (st *stage) reply(agent string, req *llm.Request) (*llm.Reply, error) {
 	if g := req.Grammar; g != nil {
 		st.note("grammar: text %t %s", g.Text, g.Output)
 		for _, tool := range g.Tools {
-			if !strings.Contains(string(tool.Input), `"enum"`) {
+			if text := string(tool.Input); !strings.Contains(text, `"enum"`) && !strings.Contains(text, `"maxItems"`) {
 				tool.Input = nil
 			}
 			st.note("grammar: %s %s", tool.Name, tool.Input)

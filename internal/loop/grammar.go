@@ -23,7 +23,7 @@ func (s *State) Grammar(t *Thread) *llm.Grammar {
 	g := &llm.Grammar{Text: choice == llm.None || choice == llm.Auto && toolOfKind(a, journal.KindFinalAnswer) == nil}
 	if g.Text && a.Output != nil {
 		var possible bool
-		g.Output, possible = s.narrow(objectOutput(a), a.Grounded, !schema.IsObject(string(a.Output)))
+		g.Output, possible = s.narrow(objectOutput(a), a.Grounded, !schema.IsObject(string(a.Output)), true)
 		g.Text = possible || choice == llm.None
 	}
 	var giveUp []llm.Tool
@@ -41,7 +41,7 @@ func (s *State) Grammar(t *Thread) *llm.Grammar {
 			grounded = a.Grounded
 		}
 		var possible bool
-		if shown.Input, possible = s.narrow(shown.Input, grounded, tool.Wrapped); possible {
+		if shown.Input, possible = s.narrow(shown.Input, grounded, tool.Wrapped, tool.Kind == journal.KindFinalAnswer || tool.Final); possible {
 			g.Tools = append(g.Tools, shown)
 		}
 	}
@@ -67,8 +67,8 @@ func (t *Thread) pointless(tool *journal.Tool) bool {
 }
 
 // narrow puts the observed values into a schema as an enum at each grounded path, and reports whether every
-// path has some.
-func (s *State) narrow(input json.RawMessage, grounded []journal.Grounded, wrapped bool) (json.RawMessage, bool) {
+// path can be met. In what ends the run, a list may be left empty once a tool has found nothing for it.
+func (s *State) narrow(input json.RawMessage, grounded []journal.Grounded, wrapped, ending bool) (json.RawMessage, bool) {
 	text, possible := string(input), true
 	for _, g := range grounded {
 		path, _ := jsonx.ParsePath(g.Path) // checked when the definition was built
@@ -80,15 +80,38 @@ func (s *State) narrow(input json.RawMessage, grounded []journal.Grounded, wrapp
 		if deeper := append(slices.Clone(path), jsonx.Each); schema.Has(text, deeper) {
 			path = deeper
 		}
+		unmet := false
 		text, _ = schema.Edit(text, path, func(o *jsonx.Object) {
 			if enum := enumOf(*o, values); enum != nil {
 				o.Set("enum", "["+strings.Join(enum, ",")+"]")
 			} else if !strings.Contains(o.Get("type"), "object") && o.Text("type") != "null" {
-				possible = false
+				unmet = true
 			}
 		})
+		if looked := s.succeeded[g.Tool] || g.Tool == "" && len(s.succeeded) > 0; unmet && ending && looked {
+			text, unmet = emptyList(text, path)
+		}
+		possible = possible && !unmet
 	}
 	return json.RawMessage(text), possible
+}
+
+// emptyList allows no item in the innermost list along a path that may have none, or reports that none may.
+func emptyList(text string, path jsonx.Path) (edited string, impossible bool) {
+	for i, part := range slices.Backward(path) {
+		if part != jsonx.Each {
+			continue
+		}
+		needsItems := false
+		edited, found := schema.Edit(text, path[:i], func(o *jsonx.Object) {
+			needsItems = needsItems || gjson.Parse(o.Get("minItems")).Num > 0
+			o.Set("maxItems", "0")
+		})
+		if found && !needsItems {
+			return edited, false
+		}
+	}
+	return text, true
 }
 
 // candidates prefers the values of fields that are named as the grounded one is, so that a field id is

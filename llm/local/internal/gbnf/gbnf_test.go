@@ -37,6 +37,7 @@ func TestSchemas(t *testing.T) {
 		{"lookahead", `{"type":"string","pattern":"^(?=a).*$"}`, `"b"`, `1`},
 		{"date", `{"type":"string","format":"date-time"}`, `"2026-01-31T23:00:00Z"`, `"2026-13-01T00:00:00Z";"soon"`},
 		{"array bounds", `{"items":{"const":1},"minItems":2,"maxItems":3}`, `[1,1];[1, 1, 1]`, `[];[1];[1,1,1,1]`},
+		{"only an empty array", `{"type":"array","items":{"type":"string"},"maxItems":0}`, `[]`, `["a"]`},
 		{"unique", `{"items":{"enum":[1,2,3]},"uniqueItems":true,"minItems":2}`, `[3,1];[2,3,1]`, `[1];[1,1];[1,2,1]`},
 		{"tuple", `{"type":"array","prefixItems":[{"const":1},{"type":"string"}]}`, `[1,"a"]`, `["a",1]`},
 		{"number", `{"type":"number"}`, `0;-0.5;12.25;-3;9007199254740993`, `01;1.;-;.5`},
