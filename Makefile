@@ -1,4 +1,4 @@
-.PHONY: build demo test
+.PHONY: build demo test release test-install
 
 build:
 	go build -o bin/ ./cmd/estribo ./examples/giftgenius
@@ -9,3 +9,9 @@ demo: build
 
 test:
 	go test ./...
+
+release:
+	go run ./internal/release
+
+test-install:
+	go test ./test/install -install -count=1 -timeout 30m

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"debug/buildinfo"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+type file struct {
+	name string
+	mode fs.FileMode
+	data []byte
+}
+
+// contents returns the binary, the manual and the licences.
+func contents(binary string, info *buildinfo.BuildInfo) ([]file, error) {
+	program, err := os.ReadFile(binary)
+	if err != nil {
+		return nil, err
+	}
+	notices, err := thirdPartyLicences(info)
+	if err != nil {
+		return nil, err
+	}
+	files := []file{{filepath.Base(binary), 0o755, program}, {"THIRD_PARTY_LICENSES", 0o644, notices}}
+	manual, _ := filepath.Glob("docs/*") // the pattern is valid
+	for _, path := range append([]string{"LICENSE", "README.md", "README.es.md"}, manual...) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{filepath.ToSlash(path), 0o644, data})
+	}
+	return files, nil
+}
+
+var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-].*)?$`)
+
+func thirdPartyLicences(info *buildinfo.BuildInfo) (text []byte, err error) {
+	args := []string{"list", "-m", "-f", "{{.Path}} {{.Dir}}"}
+	for _, module := range info.Deps {
+		args = append(args, module.Path)
+	}
+	modules, err := exec.Command("go", args...).Output()
+	if err != nil {
+		return nil, fmt.Errorf("go list: %w", err)
+	}
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return nil, fmt.Errorf("go env: %w", err)
+	}
+	for line := range strings.Lines("Go " + string(root) + string(modules)) {
+		module, dir, _ := strings.Cut(strings.TrimSpace(line), " ")
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return nil, err
+		}
+		before := len(text)
+		for _, entry := range entries {
+			if entry.IsDir() || !licenceName.MatchString(entry.Name()) {
+				continue
+			}
+			licence, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+			if err != nil {
+				return nil, err
+			}
+			text = fmt.Appendf(text, "==== %s: %s\n\n%s\n\n", module, entry.Name(), licence)
+		}
+		if len(text) == before {
+			return nil, fmt.Errorf("%s has no licence in %s, so it cannot be shipped", module, dir)
+		}
+	}
+	return text, nil
+}

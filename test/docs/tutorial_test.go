@@ -1,0 +1,79 @@
+//go:build unix
+
+package docs
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/estribo-go/estribo/internal/e2e"
+	"github.com/estribo-go/estribo/internal/testenv"
+)
+
+// assistant is the tutorial's scripted model.
+func assistant(w http.ResponseWriter, r *e2e.Request) {
+	prompt := r.JSON.Get(`messages.#(role=="user").content`).Str
+	order := regexp.MustCompile(`A-\d{4}`).FindString(prompt)
+	turn := e2e.Say("Order " + order + " was lost in the post.")
+	switch refunding := strings.HasPrefix(prompt, "Refund"); {
+	case strings.Contains(prompt, "report_ready"):
+		turn = e2e.Call("report_ready", `{"ready":true}`)
+	case order != "" && r.Replies() == 0:
+		turn = e2e.Call("track_order", `{"order_id":"`+order+`"}`)
+	case refunding && r.Replies() == 1:
+		turn = e2e.Call("refund_order", `{"order_id":"`+order+`","reason":"asked for"}`)
+	case refunding:
+		turn = e2e.Say("Order " + order + " is refunded.")
+	}
+	turn(w, r)
+}
+
+// shown matches what a page shows of a command's output, where ... stands for any lines.
+func shown(lines string) *regexp.Regexp {
+	return regexp.MustCompile(`^` + strings.ReplaceAll(regexp.QuoteMeta(lines), "\\.\\.\\.\n", `(?:.*\n)*`) + `$`)
+}
+
+func TestTheTutorialRunsAsItIsWritten(t *testing.T) {
+	s, model := e2e.New(t), e2e.Script(t, assistant)
+	address := "127.0.0.1:" + testenv.FreePort(t)
+	payments := *s
+	payments.Program = e2e.Build(t, "examples/payments")
+	backend := payments.Start("-listen", address)
+	backend.Expect("listening")
+
+	s = s.With("PAYMENTS=http://"+address, "PATH="+filepath.Dir(s.Program)+":"+os.Getenv("PATH"))
+	s.Program = testenv.Program(t, "bash")
+	var statuses []byte
+	for _, b := range blocks(t, []string{"docs/tutorial.md"}, "console", "yaml") {
+		if b.language == "yaml" {
+			s.Pipe(strings.NewReader(b.text)).Run("-c", "cat >> agent.yaml").Exits(0)
+			continue
+		}
+		for step := range strings.SplitSeq(strings.ReplaceAll(b.text[len("$ "):], "\n$ ", "\n\x00"), "\x00") {
+			command, want, _ := strings.Cut(step, "\n")
+			if folder, ok := strings.CutPrefix(command, "cd "); ok {
+				s.Dir = filepath.Join(s.Dir, folder)
+				continue
+			}
+			if strings.HasPrefix(command, "estribo init") {
+				command += " " + strings.Join(model.Flags(), " ")
+			}
+			r := s.Run("-c", "exec 2>&1; "+command)
+			if statuses = append(statuses, byte('0'+r.Status)); !shown(want).MatchString(r.Stdout) {
+				t.Errorf("%s printed:\n%s\nThe page shows:\n%s", command, r.Stdout, want)
+			}
+		}
+	}
+	// The first drill fails, and three commands pause.
+	if string(statuses) != "000000"+"10"+"300"+"330"+"00" {
+		t.Errorf("the exit statuses were %s", statuses)
+	}
+	backend.Expect(`"A-1044"`)
+	if log := backend.Stderr(); strings.Count(log, `"A-1043"`) != 1 || strings.Count(log, `"A-1044"`) != 1 {
+		t.Errorf("the backend's log is:\n%s", log)
+	}
+}
