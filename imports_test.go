@@ -9,23 +9,18 @@ import (
 
 // TestImportsFollowTheArchitecture lists, for each inner package, all that it may depend on at any depth.
 func TestImportsFollowTheArchitecture(t *testing.T) {
-	const module = "github.com/estribo-go/estribo"
 	journal := []string{"./llm", "./internal/tracecontext", "./internal/journal"}
 	ledger := append(slices.Clone(journal), "./internal/ledger", "./internal/jsonx", "github.com/tidwall/...")
 	loop := append(slices.Clone(ledger), "./internal/loop", "./internal/mask", "./internal/schema",
 		"github.com/santhosh-tekuri/jsonschema/...", "github.com/dlclark/regexp2...", "golang.org/x/text/...")
 	engine := append(slices.Clone(loop), "./internal/engine")
-	adapter := []string{"./llm...", "github.com/tidwall/..."}
+	adapter := []string{"./llm...", "./internal/jsonx", "github.com/tidwall/..."}
 	for pkg, allowed := range map[string][]string{
 		"./llm": {"./llm"}, "./llm/openai": adapter, "./llm/anthropic": adapter, "./llm/gemini": adapter, "./llm/chat": adapter,
 		"./internal/journal": journal, "./internal/ledger": ledger, "./internal/loop": loop, "./internal/engine": engine,
 		".": append(slices.Clone(engine), ".", "./internal/runfile", "./internal/textfile"),
 	} {
-		out, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", pkg).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for path := range strings.FieldsSeq(strings.ReplaceAll(string(out), module, ".")) {
+		for _, path := range dependencies(t, pkg) {
 			if !slices.ContainsFunc(allowed, func(pattern string) bool {
 				prefix, open := strings.CutSuffix(pattern, "...")
 				return path == pattern || open && strings.HasPrefix(path, prefix)
@@ -34,4 +29,46 @@ func TestImportsFollowTheArchitecture(t *testing.T) {
 			}
 		}
 	}
+}
+
+// TestOuterPackagesStayApart lists what each must not bring into a user's build.
+func TestOuterPackagesStayApart(t *testing.T) {
+	const (
+		commands = "./cli cobra "
+		servers  = "./serve go.temporal.io opentelemetry prometheus "
+		stores   = "./store/ "
+		drivers  = "go-sqlite3 pgx "
+		mcp      = "modelcontextprotocol "
+		files    = "./agentfile "
+		all      = commands + servers + stores + files
+	)
+	for pkg, forbidden := range map[string]string{
+		"./llm/local":          all + drivers + mcp + "./internal/engine",
+		"./store/sqlite":       commands + servers + mcp + "pgx ./internal/loop",
+		"./store/postgres":     commands + servers + mcp + "go-sqlite3 ./internal/loop",
+		"./tools/httptool":     all + drivers + mcp,
+		"./tools/documenttool": all + drivers + mcp,
+		"./tools/openapitool":  all + drivers + mcp,
+		"./tools/sqltool":      all + mcp,
+		"./tools/mcptool":      all + drivers,
+		"./estribotest":        all + drivers + mcp,
+		"./agentfile":          commands + servers + stores,
+		"./serve":              commands + stores + drivers + files + "go.temporal.io opentelemetry",
+		"./temporal":           commands + stores + drivers + files,
+		"./telemetry":          commands + stores + drivers + files + mcp + "./serve otel/sdk",
+	} {
+		for _, path := range dependencies(t, pkg) {
+			if slices.ContainsFunc(strings.Fields(forbidden), func(part string) bool { return strings.Contains(path, part) }) {
+				t.Errorf("%s depends on %s", pkg, path)
+			}
+		}
+	}
+}
+
+func dependencies(t *testing.T, pkg string) []string {
+	out, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", pkg).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Fields(strings.ReplaceAll(string(out), "github.com/estribo-go/estribo", "."))
 }

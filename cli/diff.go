@@ -11,6 +11,7 @@ import (
 	"github.com/estribo-go/estribo/internal/diff"
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/termtext"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -76,7 +77,7 @@ func (c *columns) write(d *diff.Diff) {
 	}
 	c.WriteString("\n")
 	c.compare(ending(d.A), ending(d.B))
-	c.row(plain, " ", count(d.A.Steps, "step")+", "+costText(d.A.Cost), count(d.B.Steps, "step")+", "+costText(d.B.Cost))
+	c.row(plain, " ", termtext.Count(d.A.Steps, "step")+", "+costText(d.A.Cost), termtext.Count(d.B.Steps, "step")+", "+costText(d.B.Cost))
 	switch {
 	case d.Same:
 		c.WriteString("\nThe runs took the same steps to the same end.\n")

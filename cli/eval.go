@@ -14,6 +14,7 @@ import (
 	"github.com/estribo-go/estribo/internal/eval"
 	"github.com/estribo-go/estribo/internal/eval/cases"
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/termtext"
 )
 
 type evalFlags struct {
@@ -201,7 +202,7 @@ func (a *app) evalProgress() func(eval.Progress) {
 			text += fmt.Sprintf(", %d of them earlier", p.Reused)
 		}
 		if p.Errors > 0 {
-			text += ", " + count(p.Errors, "provider error")
+			text += ", " + termtext.Count(p.Errors, "provider error")
 		}
 		const width = 24
 		if filled := width * p.Done / p.Total; a.stderr.redraw {
@@ -224,7 +225,7 @@ func (a *app) draftCases(ctx context.Context, f *evalFlags) error {
 	for _, note := range notes {
 		a.stderr.note("%s", note)
 	}
-	a.stderr.note("Drafted %s, model-labelled: read them before you rely on them.", count(len(drafted), "case"))
+	a.stderr.note("Drafted %s, model-labelled: read them before you rely on them.", termtext.Count(len(drafted), "case"))
 	if a.json {
 		return a.printJSON(map[string][]eval.Drafted{"cases": drafted})
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/stores"
 	"github.com/estribo-go/estribo/internal/stores/transfer"
+	"github.com/estribo-go/estribo/internal/termtext"
 )
 
 func (a *app) pruneCommand() *cobra.Command {
@@ -46,7 +47,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			Pruned int       `json:"pruned"`
 			Tenant string    `json:"tenant"`
 			Before time.Time `json:"before"`
-		}{pruned, a.tenant, before.UTC()}, fmt.Sprintf("Pruned %s that ended before %s.", count(pruned, "run"), clock(before)))
+		}{pruned, a.tenant, before.UTC()}, fmt.Sprintf("Pruned %s that ended before %s.", termtext.Count(pruned, "run"), clock(before)))
 	}
 	return cmd
 }
@@ -134,7 +135,7 @@ func (a *app) storeCommand() *cobra.Command {
 			}
 			return a.printResult(moved, fmt.Sprintf("Copied %s, %s and %s; %d had been copied before.\n"+
 				"Set ESTRIBO_DB to the URL and stop using %s: two stores cannot keep an effect from happening twice.",
-				count(moved.Runs, "run"), count(moved.Keys, "key"), count(moved.Sessions, "session"), moved.Skipped, from))
+				termtext.Count(moved.Runs, "run"), termtext.Count(moved.Keys, "key"), termtext.Count(moved.Sessions, "session"), moved.Skipped, from))
 		},
 	})
 }

@@ -63,11 +63,3 @@ func (a *app) printResult(value any, text string) error {
 	}
 	return a.print(text)
 }
-
-// count writes a number with its noun.
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/agentfile"
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/termtext"
 )
 
 func (a *app) replayCommand() *cobra.Command {
@@ -60,7 +61,7 @@ func (a *app) replay(ctx context.Context, id, agent string) error {
 	if err != nil && !parted {
 		return err
 	}
-	text := fmt.Sprintf("Run %s replays exactly (%s, %s).", run.ID, count(run.Steps, "step"), run.Status)
+	text := fmt.Sprintf("Run %s replays exactly (%s, %s).", run.ID, termtext.Count(run.Steps, "step"), run.Status)
 	if parted {
 		text = fmt.Sprintf("Run %s does not replay: %v", run.ID, divergence)
 	}

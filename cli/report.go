@@ -123,7 +123,7 @@ func headline(run *estribo.Run) string {
 	case run.Status == estribo.StatusFailed:
 		state = "failed"
 	}
-	spent := fmt.Sprintf("%s, %d tokens in, %d out", count(run.Steps, "step"), run.Usage.InputTokens, run.Usage.OutputTokens)
+	spent := fmt.Sprintf("%s, %d tokens in, %d out", termtext.Count(run.Steps, "step"), run.Usage.InputTokens, run.Usage.OutputTokens)
 	if run.CostUSD > 0 {
 		spent += fmt.Sprintf(", $%.4f", run.CostUSD)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/estribo-go/estribo/internal/schema"
 	"github.com/estribo-go/estribo/internal/source"
 	"github.com/estribo-go/estribo/internal/split"
+	"github.com/estribo-go/estribo/internal/termtext"
 	"github.com/estribo-go/estribo/llm"
 )
 
@@ -88,7 +89,7 @@ func (a *app) split(ctx context.Context, f splitFlags) error {
 		a.stderr.note("Add --out FOLDER to write their agent files.")
 		return nil
 	}
-	a.stderr.note("Wrote %s, starting with %s.", count(len(paths), "agent file"), paths[0])
+	a.stderr.note("Wrote %s, starting with %s.", termtext.Count(len(paths), "agent file"), paths[0])
 	for _, tool := range tools.Tools {
 		if _, err := schema.Compile(string(tool.Input)); err != nil && len(tool.Input) > 0 {
 			a.stderr.note("They will not load until the input of %.80q is mended: %v", tool.Name, err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/textfile"
 )
 
@@ -88,7 +89,7 @@ func checkJSON(data []byte) error {
 	if trimmed[0] != '{' && trimmed[0] != '[' {
 		return ErrNotToolList
 	}
-	if depth(data) > maxDepth {
+	if jsonx.Deeper(string(data), maxDepth) {
 		return fmt.Errorf("JSON may nest at most %d levels deep", maxDepth)
 	}
 	if gjson.ValidBytes(data) {
@@ -99,25 +100,6 @@ func checkJSON(data []byte) error {
 		return fmt.Errorf("line %d: invalid JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}
 	return errors.New("invalid JSON")
-}
-
-func depth(data []byte) int {
-	deepest, level, inString := 0, 0, false
-	for i := 0; i < len(data); i++ {
-		switch b := data[i]; {
-		case b == '\\':
-			i++
-		case b == '"':
-			inString = !inString
-		case inString:
-		case b == '{' || b == '[':
-			level++
-			deepest = max(deepest, level)
-		case b == '}' || b == ']':
-			level--
-		}
-	}
-	return deepest
 }
 
 func findList(root gjson.Result) (gjson.Result, error) {

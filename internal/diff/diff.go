@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/estribo-go/estribo/internal/journal"
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/mask"
 	"github.com/estribo-go/estribo/llm"
 )
@@ -104,7 +105,7 @@ func Runs(a, b []journal.Record) (*Diff, error) {
 }
 
 func (r *Run) sameEnd(other *Run) bool {
-	return r.Status == other.Status && canonical(string(r.Output)) == canonical(string(other.Output)) &&
+	return r.Status == other.Status && jsonx.Comparable(string(r.Output)) == jsonx.Comparable(string(other.Output)) &&
 		(r.Error == nil) == (other.Error == nil) && (r.Error == nil || r.Error.Code == other.Error.Code)
 }
 
@@ -132,7 +133,7 @@ func pair(a, b []*Step) []Row {
 
 func differences(a, b *Step) []string {
 	sameCalls := slices.EqualFunc(a.Calls, b.Calls, func(x, y Call) bool {
-		return x.Tool == y.Tool && canonical(x.Arguments) == canonical(y.Arguments)
+		return x.Tool == y.Tool && jsonx.Comparable(x.Arguments) == jsonx.Comparable(y.Arguments)
 	})
 	differs := []string{}
 	for _, aspect := range []struct {
@@ -143,7 +144,7 @@ func differences(a, b *Step) []string {
 		{"instructions", a.instructions == b.instructions},
 		{"tools", a.tools == b.tools},
 		{"input", a.input == b.input},
-		{"text", canonical(a.Text) == canonical(b.Text)},
+		{"text", jsonx.Comparable(a.Text) == jsonx.Comparable(b.Text)},
 		{"calls", sameCalls},
 		{"verdict", a.Refused == b.Refused},
 		{"results", !sameCalls || slices.EqualFunc(a.Calls, b.Calls, sameResult)},
@@ -159,5 +160,5 @@ func sameResult(a, b Call) bool {
 	if a.Result == nil || b.Result == nil {
 		return a.Result == b.Result
 	}
-	return a.IsError == b.IsError && a.Rule == b.Rule && canonical(*a.Result) == canonical(*b.Result)
+	return a.IsError == b.IsError && a.Rule == b.Rule && jsonx.Comparable(*a.Result) == jsonx.Comparable(*b.Result)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/estribo-go/estribo/internal/journal"
-	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/internal/loop"
 	"github.com/estribo-go/estribo/internal/mask"
 	"github.com/estribo-go/estribo/llm"
@@ -132,11 +131,4 @@ func (r *reading) run(masked *mask.Set) Run {
 		run.Output = json.RawMessage(masked.JSON(string(end.Output)))
 	}
 	return run
-}
-
-func canonical(text string) string {
-	if value, err := jsonx.Canonical(text); err == nil {
-		return value
-	}
-	return text
 }

@@ -28,7 +28,7 @@ func (t *target) checkClaim(ctx context.Context, code *engine.Tool) Scenario {
 	switch second := engine.Invoke(ctx, t.tool.Timeout, code.Run, call); {
 	case second.State != journal.KeyDone:
 		result.Detail = "the first send succeeded and the second failed: " + reason(second)
-	case canonical(first.Text) != canonical(second.Text):
+	case jsonx.Comparable(first.Text) != jsonx.Comparable(second.Text):
 		result.Detail = "one key got two different answers" + differences(first.Text, second.Text)
 	default:
 		result.Passed, result.Detail = true, "the real backend gave one key the same answer twice"
@@ -46,19 +46,12 @@ func reason(o engine.Outcome) string {
 	return jsonx.Clip(cmp.Or(o.Feedback, "the tool failed"), 300)
 }
 
-func canonical(text string) string {
-	if value, err := jsonx.Canonical(text); err == nil {
-		return value
-	}
-	return text
-}
-
 // differences names fields and no values, which may be sensitive.
 func differences(first, second string) string {
 	if jsonx.Check(first) != nil || jsonx.Check(second) != nil {
 		return ""
 	}
-	a, b := jsonx.Members(canonical(first)), jsonx.Members(canonical(second))
+	a, b := jsonx.Members(jsonx.Comparable(first)), jsonx.Members(jsonx.Comparable(second))
 	var names []string
 	for _, m := range slices.Concat(a, b) {
 		if a.Get(m.Name) != b.Get(m.Name) && !slices.Contains(names, m.Name) {

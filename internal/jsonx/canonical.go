@@ -54,6 +54,14 @@ func Check(text string) error {
 	return errors.New("invalid JSON")
 }
 
+// Comparable returns JSON in its canonical form, and any other text as it is.
+func Comparable(text string) string {
+	if value, err := Canonical(text); err == nil {
+		return value
+	}
+	return text
+}
+
 // TooDeep reports whether text opens more than [MaxDepth] brackets at once, outside its strings.
 func TooDeep(text string) bool { return Deeper(text, MaxDepth) }
 
@@ -175,24 +183,28 @@ func Number(raw string) (string, error) {
 }
 
 // Quote returns text as a JSON string.
-func Quote(text string) string { return string(AppendString(make([]byte, 0, len(text)+2), text)) }
+func Quote(text string) string { return string(AppendString(nil, text)) }
 
 // AppendString appends text as a JSON string, escaping only what JSON requires.
 func AppendString(out []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	text = ValidText(text)
-	out = append(out, '"')
+	out = append(slices.Grow(out, len(text)+2), '"')
+	start := 0
 	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '"' || c == '\\':
+		c := text[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		out, start = append(out, text[start:i]...), i+1
+		switch c {
+		case '"', '\\':
 			out = append(out, '\\', c)
-		case c == '\n':
+		case '\n':
 			out = append(out, '\\', 'n')
-		case c < ' ':
-			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		default:
-			out = append(out, c)
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}
 	}
-	return append(out, '"')
+	return append(append(out, text[start:]...), '"')
 }

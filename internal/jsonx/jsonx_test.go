@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestCanonical(t *testing.T) {
@@ -102,4 +103,17 @@ func TestCutKeepsCharactersWhole(t *testing.T) {
 	if got := Cut("añb", 2) + Clip("añb", 3) + Clip("añb", 4); got != "aañ…añb" {
 		t.Errorf("got %q", got)
 	}
+}
+
+func FuzzQuote(f *testing.F) {
+	for _, seed := range []string{"", "a\"\\\n\t\x00\x1f\x7f", "ñ🐎\u2028\uFFFD", "\xff\xc3", "\xed\xa0\x80"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var got string
+		quoted := Quote(text)
+		if err := json.Unmarshal([]byte(quoted), &got); err != nil || !utf8.ValidString(quoted) || got != strings.ToValidUTF8(text, "\uFFFD") {
+			t.Errorf("%q became %s: %v", text, quoted, err)
+		}
+	})
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/estribo-go/estribo/internal/termtext"
 )
 
 // foldFrom is how often a warning must occur to be folded.
@@ -111,7 +113,7 @@ func (r *Report) WriteText(w io.Writer, options TextOptions) error {
 			fmt.Fprintf(&out, "  %s %s\n  %s %s\n\n", paint("2", "Why:"), f.Why, paint("2", "Fix:"), printable(f.Fix))
 		}
 	}
-	fmt.Fprintf(&out, "%s, about %d tokens: %s, %s", count(r.Tools, "tool"), r.Tokens, count(r.Count(Error), "error"), count(r.Count(Warning), "warning"))
+	fmt.Fprintf(&out, "%s, about %d tokens: %s, %s", termtext.Count(r.Tools, "tool"), r.Tokens, termtext.Count(r.Count(Error), "error"), termtext.Count(r.Count(Warning), "warning"))
 	if r.Silenced > 0 {
 		fmt.Fprintf(&out, ", %d switched off", r.Silenced)
 	}
@@ -131,13 +133,6 @@ func heading(f Finding) string {
 		return ": " + f.Agent
 	}
 	return ""
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // printable escapes whatever a terminal would act on, line ends and changes of direction included.

@@ -1,9 +1,11 @@
 package schema
 
 import (
-	"net/url"
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/estribo-go/estribo/internal/jsonx"
 )
@@ -74,15 +76,7 @@ func inline(o jsonx.Object, target string) string {
 
 // Resolve returns the part of a schema that a $ref names.
 func Resolve(root, ref string) string {
-	pointer, local := strings.CutPrefix(ref, "#")
-	pointer, err := url.PathUnescape(pointer)
-	if !local || err != nil || pointer != "" && pointer[0] != '/' {
-		return "{}"
-	}
-	for _, step := range strings.Split(pointer, "/")[1:] {
-		root = jsonx.Members(root).Get(strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
-	}
-	return root
+	return cmp.Or(jsonx.Referent(gjson.Parse(root), ref).Raw, "{}")
 }
 
 // Top returns a schema's members, seen through a reference at its root.

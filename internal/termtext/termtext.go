@@ -50,6 +50,14 @@ func Quote(word string) string {
 	return word
 }
 
+// Count writes a number with its noun.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 func isLayout(r rune) bool { return r == '\n' || r == '\t' }
 
 // isControl matches C0, DEL, C1, the bidirectional controls and Unicode's own line ends.

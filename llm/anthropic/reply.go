@@ -9,6 +9,8 @@ import (
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/wire"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 type decoder struct {
@@ -149,7 +151,7 @@ func (b *block) field(key string) *strings.Builder {
 
 func (b *block) finish(stop llm.Stop) {
 	for _, g := range b.growing {
-		b.Fields.Set(g.key, rawjson.Quote(g.text.String()))
+		b.Fields.Set(g.key, jsonx.Quote(g.text.String()))
 	}
 	if len(b.citations) > 0 {
 		b.Fields.Set("citations", rawjson.List(b.citations))

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/schema"
@@ -89,7 +90,7 @@ func system(fields *rawjson.Object, c *wire.Conversation, text string) {
 		breakpoint = `,"cache_control":` + cacheControl
 	}
 	if text != "" {
-		fields.Set("system", `[{"type":"text","text":`+rawjson.Quote(text)+breakpoint+`}]`)
+		fields.Set("system", `[{"type":"text","text":`+jsonx.Quote(text)+breakpoint+`}]`)
 	}
 }
 
@@ -113,7 +114,7 @@ func tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
 		head.Fields.Set("tool_choice", `{"type":"auto"}`)
 		head.Hint = c.ChoiceHint(req.Choice)
 	case name != "":
-		head.Fields.Set("tool_choice", `{"type":"tool","name":`+rawjson.Quote(c.Name(name))+`}`)
+		head.Fields.Set("tool_choice", `{"type":"tool","name":`+jsonx.Quote(c.Name(name))+`}`)
 	default:
 		head.Fields.Set("tool_choice", `{"type":"any"}`)
 	}

@@ -6,6 +6,8 @@ import (
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/wire"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // reasoning gathers the fields of a message that its server wants back.
@@ -104,7 +106,7 @@ func (r *reasoning) keep(d *wire.Draft) {
 		list := make([]string, len(r.details))
 		for i, t := range r.details {
 			if t.key != "" {
-				t.fields.Set(t.key, rawjson.Quote(t.text.String()))
+				t.fields.Set(t.key, jsonx.Quote(t.text.String()))
 			}
 			list[i] = t.fields.String()
 		}

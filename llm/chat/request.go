@@ -3,6 +3,7 @@ package chat
 import (
 	"strings"
 
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/schema"
@@ -77,7 +78,7 @@ func (m codec) tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
 	switch name := req.Choice.Tool(); {
 	case c.Quirks.Has(wire.NoForce):
 	case name != "":
-		head.Fields.Set("tool_choice", `{"type":"function","function":{"name":`+rawjson.Quote(c.Name(name))+`}}`)
+		head.Fields.Set("tool_choice", `{"type":"function","function":{"name":`+jsonx.Quote(c.Name(name))+`}}`)
 	case req.Choice == llm.Any:
 		head.Fields.Set("tool_choice", `"required"`)
 	case req.Choice == llm.None:

@@ -8,6 +8,8 @@ import (
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/wire"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 type decoder struct {
@@ -152,7 +154,7 @@ func (d *decoder) End(bool) bool {
 		d.Stop = llm.StopRefused
 	}
 	if d.reason == "CONTINUATION" && d.continuation != "" {
-		d.Resume = `{"continuationToken":` + rawjson.Quote(d.continuation) + `}`
+		d.Resume = `{"continuationToken":` + jsonx.Quote(d.continuation) + `}`
 	}
 	return d.reason != "" || d.blocked != ""
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/schema"
@@ -42,7 +43,7 @@ func (m codec) Head(c *wire.Conversation, req *llm.Request) wire.Head {
 	}
 	head.Fields.SetObject("generationConfig", config)
 	if text := wire.System(req, outputHint); text != "" {
-		head.Fields.Set("systemInstruction", `{"parts":[{"text":`+rawjson.Quote(text)+`}]}`)
+		head.Fields.Set("systemInstruction", `{"parts":[{"text":`+jsonx.Quote(text)+`}]}`)
 	}
 	var tools []string
 	if functions {
@@ -85,7 +86,7 @@ func (m codec) thinking() string {
 			budget = 24576
 		}
 	default:
-		return `{"thinkingLevel":` + rawjson.Quote(strings.ToUpper(effort)) + `}`
+		return `{"thinkingLevel":` + jsonx.Quote(strings.ToUpper(effort)) + `}`
 	}
 	return `{"thinkingBudget":` + strconv.Itoa(budget) + `}`
 }
@@ -99,7 +100,7 @@ func (m codec) choice(head *wire.Head, c *wire.Conversation, req *llm.Request) {
 	case wire.Forces(req) && c.Quirks.Has(wire.NoForce):
 		head.Hint = c.ChoiceHint(req.Choice)
 	case name != "":
-		mode = `{"mode":"ANY","allowedFunctionNames":[` + rawjson.Quote(c.Name(name)) + `]}`
+		mode = `{"mode":"ANY","allowedFunctionNames":[` + jsonx.Quote(c.Name(name)) + `]}`
 	case req.Choice == llm.Any:
 		mode = `{"mode":"ANY"}`
 	case m.Settings.Strict && !c.Quirks.Has(wire.NoStrict):

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/schema"
@@ -42,7 +43,7 @@ func (m codec) Head(c *wire.Conversation, req *llm.Request) wire.Head {
 	c.Sampling(fields, &m.Settings, "top_p")
 	fields.Set("max_output_tokens", wire.Count(m.Settings.MaxTokens))
 	if m.Settings.Reasoning != "" {
-		fields.Set("reasoning", `{"effort":`+rawjson.Quote(m.Settings.Reasoning)+`}`)
+		fields.Set("reasoning", `{"effort":`+jsonx.Quote(m.Settings.Reasoning)+`}`)
 	}
 	fields.SetString("instructions", wire.System(req, output(&head, c, req)))
 	tools(&head, c, req)
@@ -82,7 +83,7 @@ func tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
 	case c.Quirks.Has(wire.NoForce):
 		head.Hint = c.ChoiceHint(req.Choice)
 	case name != "":
-		head.Fields.Set("tool_choice", `{"type":"function","name":`+rawjson.Quote(c.Name(name))+`}`)
+		head.Fields.Set("tool_choice", `{"type":"function","name":`+jsonx.Quote(c.Name(name))+`}`)
 	default:
 		head.Fields.Set("tool_choice", `"required"`)
 	}

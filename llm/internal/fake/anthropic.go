@@ -7,6 +7,8 @@ import (
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Anthropic is the Messages format.
@@ -78,7 +80,7 @@ func anthropicWhole(reply *llm.Reply) string {
 		blocks = append(blocks, `{"type":"thinking","thinking":"Let me see.","signature":`+string(m.Native.Data)+`}`)
 	}
 	if m.Text != "" {
-		blocks = append(blocks, `{"type":"text","text":`+rawjson.Quote(m.Text)+`}`)
+		blocks = append(blocks, `{"type":"text","text":`+jsonx.Quote(m.Text)+`}`)
 	}
 	for _, call := range m.Calls {
 		blocks = append(blocks, fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":%s,"caller":{"type":"direct"}}`, call.ID, call.Name, call.Arguments))
@@ -125,5 +127,5 @@ func anthropicError(kind llm.ErrorKind, message string) (int, string) {
 		form = errorForm{400, "invalid_request_error"}
 	}
 	message = map[llm.ErrorKind]string{llm.ErrorBilling: "Your credit balance is too low: ", llm.ErrorOverflow: "prompt is too long: "}[kind] + message
-	return form.status, fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s}}`, form.name, rawjson.Quote(message))
+	return form.status, fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s}}`, form.name, jsonx.Quote(message))
 }

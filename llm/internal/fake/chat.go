@@ -7,6 +7,8 @@ import (
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Chat is the Chat Completions format.
@@ -57,13 +59,13 @@ func chatEnd(reply *llm.Reply) (finish, usage string) {
 
 func chatWhole(reply *llm.Reply) string {
 	m := reply.Message
-	message := rawjson.Object{{Key: "role", Value: `"assistant"`}, {Key: "content", Value: rawjson.Quote(m.Text)}}
+	message := rawjson.Object{{Key: "role", Value: `"assistant"`}, {Key: "content", Value: jsonx.Quote(m.Text)}}
 	if m.Native != nil {
 		message.Set("reasoning_content", string(m.Native.Data))
 	}
 	var calls []string
 	for _, call := range m.Calls {
-		calls = append(calls, fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, call.ID, call.Name, rawjson.Quote(call.Arguments)))
+		calls = append(calls, fmt.Sprintf(`{"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}`, call.ID, call.Name, jsonx.Quote(call.Arguments)))
 	}
 	message.Set("tool_calls", rawjson.List(calls))
 	finish, usage := chatEnd(reply)
@@ -105,5 +107,5 @@ func openAIError(kind llm.ErrorKind, message string) (int, string) {
 		llm.ErrorOverflow: {400, "context_length_exceeded"}, llm.ErrorRejected: {400, "invalid_value"},
 		llm.ErrorRateLimit: {429, "rate_limit_exceeded"}, llm.ErrorUnavailable: {503, "server_error"},
 	}[kind]
-	return form.status, fmt.Sprintf(`{"error":{"message":%s,"param":null,"code":%q}}`, rawjson.Quote(message), form.name)
+	return form.status, fmt.Sprintf(`{"error":{"message":%s,"param":null,"code":%q}}`, jsonx.Quote(message), form.name)
 }

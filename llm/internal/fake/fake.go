@@ -15,6 +15,8 @@ import (
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Format is the server's side of one wire format.
@@ -148,7 +150,7 @@ func signed(signature gjson.Result) *llm.Native {
 func pieces(text string) []string {
 	var quoted []string
 	for piece := range slices.Chunk([]rune(text), 4) {
-		quoted = append(quoted, rawjson.Quote(string(piece)))
+		quoted = append(quoted, jsonx.Quote(string(piece)))
 	}
 	return quoted
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Gemini is the format of Gemini 3 and later.
@@ -92,7 +94,7 @@ func geminiLast(reply *llm.Reply, parts []string) string {
 }
 
 func geminiWhole(reply *llm.Reply) string {
-	return geminiLast(reply, geminiParts(reply.Message, []string{rawjson.Quote(reply.Message.Text)}))
+	return geminiLast(reply, geminiParts(reply.Message, []string{jsonx.Quote(reply.Message.Text)}))
 }
 
 func geminiStream(reply *llm.Reply) string {
@@ -113,5 +115,5 @@ func geminiError(kind llm.ErrorKind, message string) (int, string) {
 	if kind == llm.ErrorOverflow {
 		message = "The input token count exceeds the maximum number of tokens allowed: " + message
 	}
-	return form.status, fmt.Sprintf(`{"error":{"code":%d,"message":%s,"details":[%s]}}`, form.status, rawjson.Quote(message), form.name)
+	return form.status, fmt.Sprintf(`{"error":{"code":%d,"message":%s,"details":[%s]}}`, form.status, jsonx.Quote(message), form.name)
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Responses is OpenAI's format.
@@ -59,10 +61,10 @@ func responsesWhole(reply *llm.Reply) string {
 		items = append(items, `{"id":"rs_1","type":"reasoning","summary":[],"encrypted_content":`+string(m.Native.Data)+`}`)
 	}
 	if m.Text != "" {
-		items = append(items, `{"id":"msg_1","type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","annotations":[],"text":`+rawjson.Quote(m.Text)+`}]}`)
+		items = append(items, `{"id":"msg_1","type":"message","role":"assistant","status":"completed","content":[{"type":"output_text","annotations":[],"text":`+jsonx.Quote(m.Text)+`}]}`)
 	}
 	for i, call := range m.Calls {
-		items = append(items, fmt.Sprintf(`{"id":"fc_%d","type":"function_call","status":"completed","call_id":%q,"name":%q,"arguments":%s}`, i, call.ID, call.Name, rawjson.Quote(call.Arguments)))
+		items = append(items, fmt.Sprintf(`{"id":"fc_%d","type":"function_call","status":"completed","call_id":%q,"name":%q,"arguments":%s}`, i, call.ID, call.Name, jsonx.Quote(call.Arguments)))
 	}
 	status := `"status":"completed"`
 	if reply.Stop != llm.StopDone {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Object is a JSON object, in order.
@@ -50,7 +52,7 @@ func (o *Object) Set(key, value string) {
 // SetString gives key a string value. An empty value changes nothing.
 func (o *Object) SetString(key, value string) {
 	if value != "" {
-		o.Set(key, Quote(value))
+		o.Set(key, jsonx.Quote(value))
 	}
 }
 
@@ -86,7 +88,7 @@ func (o *Object) Merge(patch string) {
 // AppendMore appends the members, each after a comma, to an object that is being written.
 func (o Object) AppendMore(b []byte) []byte {
 	for _, f := range o {
-		b = append(append(AppendString(append(b, ','), f.Key), ':'), f.Value...)
+		b = append(append(jsonx.AppendString(append(b, ','), f.Key), ':'), f.Value...)
 	}
 	return b
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // Subset is the part of JSON Schema that a provider can decode under.
@@ -37,7 +39,7 @@ func OpenAI() Subset {
 
 // Anthropic is the subset of Anthropic's structured outputs and strict tools.
 func Anthropic() Subset {
-	return Subset{closed: true, maxLevels: rawjson.MaxDepth, keeps: func(keyword string, value gjson.Result) bool {
+	return Subset{closed: true, maxLevels: jsonx.MaxDepth, keeps: func(keyword string, value gjson.Result) bool {
 		switch keyword {
 		case "const", "enum":
 			return true
@@ -50,7 +52,7 @@ func Anthropic() Subset {
 
 // Gemini is the subset of Gemini's output schemas. Every schema fits it.
 func Gemini() Subset {
-	return Subset{recursive: true, maxLevels: rawjson.MaxDepth, keeps: func(keyword string, _ gjson.Result) bool {
+	return Subset{recursive: true, maxLevels: jsonx.MaxDepth, keeps: func(keyword string, _ gjson.Result) bool {
 		return slices.Contains([]string{"enum", "format", "minimum", "maximum", "minItems", "maxItems", "$anchor"}, keyword)
 	}}
 }
@@ -157,7 +159,7 @@ func (f *fitter) closable(node gjson.Result) bool {
 	switch ref := node.Get("$ref"); {
 	case ref.Exists():
 		isDefinition := ref.Str == "#" || strings.Count(ref.Str, "/") == 2 && !strings.HasPrefix(ref.Str, "#/properties/")
-		return isDefinition && resolve(f.root, ref.Str).Exists() && !properties.Exists()
+		return isDefinition && jsonx.Referent(f.root, ref.Str).Exists() && !properties.Exists()
 	case len(branches(node)) > 0:
 		return !node.Get("type").Exists() && !properties.Exists()
 	case hasType(node, "object"):

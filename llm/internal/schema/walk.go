@@ -1,12 +1,12 @@
 package schema
 
 import (
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 func hasType(node gjson.Result, name string) bool {
@@ -23,19 +23,6 @@ func branches(node gjson.Result) []gjson.Result {
 	return append(node.Get("anyOf").Array(), node.Get("oneOf").Array()...)
 }
 
-// resolve follows a reference within root; any other gives a result that does not exist.
-func resolve(root gjson.Result, ref string) gjson.Result {
-	pointer, local := strings.CutPrefix(ref, "#")
-	pointer, err := url.PathUnescape(pointer)
-	if !local || err != nil || pointer != "" && pointer[0] != '/' {
-		return gjson.Result{}
-	}
-	for _, token := range strings.Split(pointer, "/")[1:] {
-		root = root.Get(gjson.Escape(strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")))
-	}
-	return root
-}
-
 // alternatives lists the plain schemas that node stands for, through references and unions.
 func alternatives(root, node gjson.Result) []gjson.Result {
 	var found []gjson.Result
@@ -46,7 +33,7 @@ func alternatives(root, node gjson.Result) []gjson.Result {
 		case seen[ref]:
 		case ref != "":
 			seen[ref] = true
-			visit(resolve(root, ref))
+			visit(jsonx.Referent(root, ref))
 		case len(union) > 0:
 			for _, branch := range union {
 				visit(branch)
@@ -89,7 +76,7 @@ func cyclic(root, node gjson.Result, open map[string]bool) bool {
 			found = following
 		} else {
 			open[value.Str] = true
-			found = cyclic(root, resolve(root, value.Str), open)
+			found = cyclic(root, jsonx.Referent(root, value.Str), open)
 			open[value.Str] = false
 		}
 		return !found

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/estribo-go/estribo/internal/jsonx"
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 )
@@ -42,7 +43,7 @@ func (c *Conversation) Raw(text string) *Conversation {
 
 // Quoted appends a JSON string.
 func (c *Conversation) Quoted(s string) *Conversation {
-	c.text = rawjson.AppendString(c.text, s)
+	c.text = jsonx.AppendString(c.text, s)
 	return c
 }
 

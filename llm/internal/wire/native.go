@@ -6,6 +6,8 @@ import (
 	"github.com/estribo-go/estribo/llm"
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 // A message's native form is a list that lays its neutral text and calls out among the provider's own
@@ -133,7 +135,7 @@ func nativeForm(format, hint string, d *Draft) *llm.Native {
 	}
 	data := append(make([]byte, 0, size), '[')
 	if hint != "" {
-		data = append(rawjson.AppendString(append(data, `{"hint":`...), hint), "},"...)
+		data = append(jsonx.AppendString(append(data, `{"hint":`...), hint), "},"...)
 	}
 	calls := 0
 	for _, b := range d.blocks {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 const (
@@ -121,7 +123,7 @@ func (r *reader) whole(decoder Decoder, draft *Draft) bool {
 
 func parse(data []byte, draft *Draft) (gjson.Result, bool) {
 	switch text := string(data); {
-	case rawjson.TooDeep(text):
+	case jsonx.TooDeep(text):
 		draft.failure = unreadable("the reply's JSON is nested deeper than the limit of 128")
 	case !gjson.Valid(text):
 		draft.Break("the reply was cut off or is not valid JSON")
