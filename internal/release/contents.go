@@ -4,6 +4,7 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,7 +73,8 @@ func thirdPartyLicences(info *buildinfo.BuildInfo) (text []byte, err error) {
 			text = fmt.Appendf(text, "==== %s: %s\n\n%s\n\n", module, entry.Name(), licence)
 		}
 		if len(text) == before {
-			return nil, fmt.Errorf("%s has no licence in %s, so it cannot be shipped", module, dir)
+			log.Printf("warning: %s has no licence file; check its repository before you publish", module)
+			text = fmt.Appendf(text, "==== %s\n\nThe module has no licence file. See https://%[1]s\n\n", module)
 		}
 	}
 	return text, nil
