@@ -37,7 +37,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		},
 	}
 	a.modelFlags(cmd)
-	cmd.Flags().DurationVar(&v.timeout, "timeout", time.Minute, "wait this `LONG` for a model's reply")
+	cmd.Flags().DurationVar(&v.timeout, "timeout", time.Minute, "wait this `LONG` for a model's reply, or for an agent's MCP servers")
 	return cmd
 }
 
@@ -92,8 +92,10 @@ func (v *visit) run(ctx context.Context, agents []string) error {
 
 // examine checks a definition and gathers its dependencies, those of a faulty one too.
 func (v *visit) examine(ctx context.Context, agent string) {
-	loading, found := survey.Begin(ctx)
-	def, err := v.load(loading, agent)
+	ctx, stop := context.WithTimeout(ctx, v.timeout)
+	defer stop()
+	ctx, found := survey.Begin(ctx)
+	def, err := v.load(ctx, agent)
 	if err == nil {
 		var config estribo.Config
 		if config, err = v.config(ctx, estribo.MemoryStore()); err == nil {
@@ -106,7 +108,10 @@ func (v *visit) examine(ctx context.Context, agent string) {
 	if err == nil {
 		v.report.Add(check)
 	} else {
-		for line := range strings.Lines(err.Error()) {
+		if ctx.Err() != nil {
+			check.Fix = "a server did not answer in time: check it, or raise --timeout"
+		}
+		for line := range strings.Lines(strings.TrimSuffix(err.Error(), "\n"+context.DeadlineExceeded.Error())) {
 			check.Status, check.Message = doctor.Failed, strings.TrimSpace(line)
 			if rest, ok := strings.CutPrefix(check.Message, agent+":"); ok {
 				if check.Message = strings.TrimSpace(rest); check.Message == rest {

@@ -80,6 +80,8 @@ func TestDoctorWithNoAgent(t *testing.T) {
 	silent := func(_ http.ResponseWriter, r *e2e.Request) { <-r.Context().Done() }
 	wantCheck(t, asking(silent, "--timeout", "50ms").Exits(1), "model", "failed", "no reply", "--timeout")
 	wantCheck(t, s.Run("doctor", "--json", "--db", s.Write("notes.txt", "plain text")).Exits(1), "store", "failed", "not a SQLite database")
+	s.Write("silent.yaml", "name: a\ninstructions: Help.\ntools: [{mcp: {url: '"+e2e.Script(t, silent).URL+"/chat/completions'}}]")
+	wantCheck(t, asking(e2e.Say("Hi."), "silent.yaml", "--timeout", "200ms").Exits(1), "definition", "failed", "line 3", "raise --timeout")
 	wantCheck(t, s.Run("doctor", "missing.yaml", "--json").Exits(1), "definition", "failed", "missing.yaml")
 }
 

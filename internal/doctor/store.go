@@ -87,7 +87,7 @@ func neglectedRuns(ctx context.Context, c Check, store journal.Backend, tenant s
 	for _, run := range runs {
 		switch {
 		case run.Origin == journal.OriginImport:
-		case run.Status == journal.Running:
+		case run.Status == journal.Running || run.Status == journal.Queued && run.Origin == journal.OriginCLI:
 			if owned, err := store.Owned(ctx, run.Ref()); err != nil {
 				return nil, err
 			} else if !owned {
@@ -99,7 +99,7 @@ func neglectedRuns(ctx context.Context, c Check, store journal.Backend, tenant s
 	}
 	var checks []Check
 	if len(abandoned) > 0 {
-		checks = append(checks, c.is(Warning, "a process died while it drove "+some(abandoned), hint("resume", abandoned[0])))
+		checks = append(checks, c.is(Warning, "no process drives "+some(abandoned)+": it was interrupted, or its process died", hint("resume", abandoned[0])))
 	}
 	if len(doubtful) > 0 {
 		checks = append(checks, c.is(Warning, "an effect of unknown outcome waits for an operator in "+some(doubtful), hint("show", doubtful[0])))
