@@ -97,7 +97,7 @@ func newWildWorld(t *testing.T, seed uint64) *wildWorld {
 		},
 	}
 	model := func() llm.Model {
-		return wildModel{w, llm.Info{Cancelable: oneOf(w, true, false), OutputWithTools: oneOf(w, true, false), Grammar: oneOf(w, true, false), ContextTokens: oneOf(w, 0, 0, 1200)}}
+		return wildModel{w, llm.Info{OutputWithTools: oneOf(w, true, false), Grammar: oneOf(w, true, false), ContextTokens: oneOf(w, 0, 0, 1200)}}
 	}
 	grounded := []estribo.Grounded{{Path: "id"}}
 	finder := &estribo.Agent[string]{Name: "finder", Instructions: "Find.", Model: model(), Tools: []estribo.Tool{search}}
@@ -108,7 +108,7 @@ func newWildWorld(t *testing.T, seed uint64) *wildWorld {
 		FirstToolChoice: oneOf[llm.Choice](w, "", "", llm.Any, "search"), ToolChoice: oneOf(w, llm.Auto, llm.Auto, llm.Any, llm.None),
 	}
 	billing.Tools = []estribo.Tool{buy, estribo.Handoff{To: shop}}
-	w.runner = newRunner(t, shop)
+	w.runner = trust(newRunner(t, shop), seed%2 == 0)
 	return w
 }
 

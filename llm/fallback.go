@@ -106,7 +106,6 @@ func (f *Fallback) Info() Info {
 		all.Fallbacks = append(append(all.Fallbacks, info.Name), info.Fallbacks...)
 		all.OutputWithTools = all.OutputWithTools && info.OutputWithTools
 		all.WebSearch = all.WebSearch && info.WebSearch
-		all.Cancelable = all.Cancelable && info.Cancelable
 		all.Free = all.Free && info.Free
 		all.Grammar = all.Grammar || info.Grammar // only the models that can use it get it
 		if info.ContextTokens > 0 && (all.ContextTokens == 0 || info.ContextTokens < all.ContextTokens) {

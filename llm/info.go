@@ -17,9 +17,6 @@ type Info struct {
 	Grammar bool
 	// Free reports that tokens cost nothing, so a cost limit needs no price.
 	Free bool
-	// Cancelable promises that Generate returns as soon as its context ends. The runner then needs no
-	// goroutine to guard against a hang. A wrapper that may block by itself should clear it.
-	Cancelable bool
 	// ContextTokens is the size of the context window; zero if it is not known.
 	ContextTokens int
 }

@@ -30,6 +30,8 @@ const (
 // Config says where spans and metrics go. The zero value uses OpenTelemetry's global providers, and
 // records no content.
 type Config struct {
+	_ [0]func() // forbids ==, so that a field of any type can be added
+
 	TracerProvider trace.TracerProvider
 	MeterProvider  metric.MeterProvider
 	// Content adds instructions, messages, arguments, results and error messages to spans, with the values of

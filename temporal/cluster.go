@@ -22,6 +22,8 @@ import (
 
 // Config says how to reach Temporal.
 type Config struct {
+	_ [0]func() // forbids ==, so that a field of any type can be added
+
 	// Address is the HOST:PORT of Temporal's frontend.
 	Address string
 	// Namespace must exist, and serve only one store, since workflows are named after runs. Empty means "default".

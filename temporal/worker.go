@@ -20,6 +20,8 @@ import (
 
 // Worker holds the settings of [Cluster.Work].
 type Worker struct {
+	_ [0]func() // forbids ==, so that a field of any type can be added
+
 	// MaxRuns bounds the runs that are driven at once. The default is 1,024.
 	MaxRuns int
 	// Drain is how long runs may go on here after a shutdown begins. The default is 5 seconds.

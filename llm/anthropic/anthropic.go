@@ -32,10 +32,7 @@ func (m *Model) Prepare(context.Context) error { return m.client.Prepare(codec{m
 
 // Info describes the model.
 func (m *Model) Info() llm.Info {
-	return llm.Info{
-		Name: "anthropic/" + m.Name, OutputWithTools: true, WebSearch: true,
-		Cancelable: m.Settings.Client == nil, ContextTokens: m.Settings.ContextTokens,
-	}
+	return llm.Info{Name: "anthropic/" + m.Name, OutputWithTools: true, WebSearch: true, ContextTokens: m.Settings.ContextTokens}
 }
 
 type codec struct{ *Model }

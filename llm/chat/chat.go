@@ -54,7 +54,6 @@ func (m *Model) Info() llm.Info {
 	return llm.Info{
 		Name:          m.provider() + "/" + m.Name,
 		Free:          m.Provider == Ollama && !strings.HasSuffix(m.Name, "cloud") && !strings.Contains(m.Settings.BaseURL, "ollama.com"),
-		Cancelable:    m.Settings.Client == nil,
 		ContextTokens: m.Settings.ContextTokens,
 	}
 }

@@ -30,10 +30,7 @@ func (m *Model) Prepare(context.Context) error { return m.client.Prepare(codec{m
 
 // Info describes the model.
 func (m *Model) Info() llm.Info {
-	return llm.Info{
-		Name: "gemini/" + m.Name, OutputWithTools: !m.before3(), WebSearch: true,
-		Cancelable: m.Settings.Client == nil, ContextTokens: m.Settings.ContextTokens,
-	}
+	return llm.Info{Name: "gemini/" + m.Name, OutputWithTools: !m.before3(), WebSearch: true, ContextTokens: m.Settings.ContextTokens}
 }
 
 // before3 reports whether the model is older than Gemini 3, and so takes no output schema beside tools,

@@ -18,7 +18,7 @@ import (
 	"github.com/estribo-go/estribo/llm"
 )
 
-// Models to start with.
+// Models to start with. A later release may name better ones.
 const (
 	// Default is a small model that was trained to call tools. It is a download of about 1.8 GB.
 	Default = "Qwen/Qwen3-1.7B-GGUF"

@@ -19,7 +19,9 @@ import (
 const module = "github.com/estribo-go/estribo"
 
 var (
-	update  = flag.Bool("update", false, "add what is new to the baseline")
+	update = flag.Bool("update", false, "add what is new to the baseline")
+	// advice matches the constants whose values may change.
+	advice  = regexp.MustCompile(`^local\.(Default|Tiny): value changed`)
 	private = regexp.MustCompile(`/internal(/|$)|^/(examples|test|cmd)/`)
 )
 
@@ -83,7 +85,7 @@ func compare(t *testing.T, file string, now *types.Package, known importer) (bro
 		return []string{err.Error()}, nil
 	}
 	for _, change := range apidiff.Changes(was, now).Changes {
-		if change.Compatible {
+		if change.Compatible || advice.MatchString(now.Name()+"."+change.Message) {
 			added = append(added, change.Message)
 		} else {
 			broken = append(broken, change.Message)
