@@ -105,7 +105,7 @@ func (a *app) starterModel() (model, why string, err error) {
 	case model != "":
 		why = ", since " + variable + " is set"
 	default:
-		why = ", since no provider's key is set.\nIt needs llama.cpp and a download of 1.8 GB. For 270 MB and far less judgement, add --model local/" + local.Tiny
+		why = ", since no provider's key is set.\nIt needs llama.cpp and a download of 1.8 GB. For 270 MB and a model that often gives up, add --model local/" + local.Tiny
 	}
 	return cmp.Or(model, "local/"+local.Default), why, nil
 }
