@@ -27,7 +27,7 @@ func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
 			if err != nil {
 				return nil, err
 			}
-			return gatherConn{conn}, nil
+			return &gatherConn{Conn: conn}, nil
 		},
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true, // a compressed stream arrives in bursts
@@ -90,21 +90,3 @@ func (r *bodyReader) Read(p []byte) (int, error) {
 }
 
 func (r *bodyReader) Close() error { return nil }
-
-// gatherConn hands a body's pieces to the kernel in one call. Without it net/http copies a plain HTTP
-// body through a new 32 KB buffer for every request.
-type gatherConn struct{ net.Conn }
-
-func (c gatherConn) ReadFrom(r io.Reader) (int64, error) {
-	if limited, ok := r.(*io.LimitedReader); ok {
-		if b, ok := limited.R.(*bodyReader); ok && b.next == 0 && limited.N == b.size {
-			pieces := make(net.Buffers, b.pieces())
-			for i := range pieces {
-				pieces[i] = b.piece(i)
-			}
-			b.next, limited.N = len(pieces), 0
-			return pieces.WriteTo(c.Conn)
-		}
-	}
-	return io.Copy(c.Conn, r)
-}
