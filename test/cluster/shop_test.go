@@ -24,7 +24,7 @@ import (
 const agentFile = `name: till
 version: "%[1]s"
 instructions: Serve the cart by the rules of version %[1]s.
-model: {name: chat/scripted, base_url: "%[2]s", api_key_env: WORKER}
+model: {name: chat/scripted, base_url: "%[2]s", api_key_env: WORKER, max_concurrent: 1024} # the gates hold every request
 limits: {time: 1h}
 tools:
   - {name: charge, description: Charge a cart., effect: write, timeout: 10m,
