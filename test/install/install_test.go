@@ -21,7 +21,7 @@ const (
 
 var enabled = flag.Bool("install", false, "run the tests, which take minutes")
 
-// outside returns a bash in an empty folder, and a tagged clone that git fetches in the module's place.
+// outside returns a bash in an empty folder, and a clone that git fetches in the module's place.
 func outside(t *testing.T) (s *e2e.Shell, clone string) {
 	if !*enabled {
 		t.Skip("run make test-install")
