@@ -13,6 +13,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/catalog"
+	"github.com/estribo-go/estribo/internal/provider"
 	"github.com/estribo-go/estribo/internal/survey"
 	"github.com/estribo-go/estribo/internal/textfile"
 	"github.com/estribo-go/estribo/llm"
@@ -134,7 +135,7 @@ func readText(path string) (string, error) {
 func (l *loader) load(root *document) (*File, error) {
 	file := new(File)
 	if root.root != nil {
-		l.opts.Model = localPath(l.opts.Model, ".")
+		l.opts.Model = provider.LocalPath(l.opts.Model, ".")
 		root.readAgent(nil)
 		l.validate(root)
 		l.noteFindings(root)

@@ -30,16 +30,6 @@ func providerOf(name string) string {
 	return provider
 }
 
-// localPath makes the name of a local model's file absolute.
-func localPath(name, dir string) string {
-	path, ok := strings.CutPrefix(name, "local/")
-	if !ok || filepath.IsAbs(path) || !strings.HasSuffix(strings.ToLower(path), ".gguf") && !strings.HasPrefix(path, ".") {
-		return name
-	}
-	path, _ = filepath.Abs(filepath.Join(dir, path))
-	return "local/" + path
-}
-
 // portableFields are the keys that mean the same to every provider.
 func (d *document) portableFields(s *modelSpec) fields {
 	return fields{
@@ -166,7 +156,7 @@ func (d *document) readSpec(n *node, what string, known fields, needsName bool) 
 func (d *document) modelName(into *string) reader {
 	return func(key string, n *node) {
 		text(d, into)(key, n)
-		*into = localPath(strings.TrimSpace(*into), filepath.Dir(d.file))
+		*into = provider.LocalPath(strings.TrimSpace(*into), filepath.Dir(d.file))
 	}
 }
 

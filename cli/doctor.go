@@ -104,23 +104,7 @@ func (v *visit) examine(ctx context.Context, agent string) {
 	} else if def = found.Agent; def != nil {
 		eachCloser(def, map[estribo.Tool]bool{}, v.closeAtExit) // asking a local model starts it again
 	}
-	check := doctor.Check{Subject: doctor.SubjectDefinition, Name: agent, Status: doctor.OK, Message: "it is valid"}
-	if err == nil {
-		v.report.Add(check)
-	} else {
-		if ctx.Err() != nil {
-			check.Fix = "a server did not answer in time: check it, or raise --timeout"
-		}
-		for line := range strings.Lines(strings.TrimSuffix(err.Error(), "\n"+context.DeadlineExceeded.Error())) {
-			check.Status, check.Message = doctor.Failed, strings.TrimSpace(line)
-			if rest, ok := strings.CutPrefix(check.Message, agent+":"); ok {
-				if check.Message = strings.TrimSpace(rest); check.Message == rest {
-					check.Message = "line " + rest
-				}
-			}
-			v.report.Add(check)
-		}
-	}
+	v.reportDefinition(agent, err, ctx.Err() != nil)
 	for _, name := range found.Reached {
 		v.report.Add(doctor.Check{Subject: doctor.SubjectTools, Name: name, Status: doctor.OK, Message: "it answers"})
 	}
@@ -128,6 +112,33 @@ func (v *visit) examine(ctx context.Context, agent string) {
 		v.gatherHost(def)
 		eachAgent(def, map[estribo.Tool]bool{}, func(agent reflect.Value) { v.gather(ctx, agent, found) })
 	}
+}
+
+// reportDefinition adds a check for each of a definition's problems, or one that says it has none.
+func (v *visit) reportDefinition(agent string, problems error, timedOut bool) {
+	check := doctor.Check{Subject: doctor.SubjectDefinition, Name: agent, Status: doctor.OK, Message: "it is valid"}
+	if problems == nil {
+		v.report.Add(check)
+		return
+	}
+	if check.Status = doctor.Failed; timedOut {
+		check.Fix = "a server did not answer in time: check it, or raise --timeout"
+	}
+	for line := range strings.Lines(strings.TrimSuffix(problems.Error(), "\n"+context.DeadlineExceeded.Error())) {
+		check.Message = withoutFile(strings.TrimSpace(line), agent)
+		v.report.Add(check)
+	}
+}
+
+// withoutFile drops the name of the file from "FILE: text" and "FILE:LINE: text".
+func withoutFile(problem, file string) string {
+	if text, ok := strings.CutPrefix(problem, file+": "); ok {
+		return text
+	}
+	if rest, ok := strings.CutPrefix(problem, file+":"); ok {
+		return "line " + rest
+	}
+	return problem
 }
 
 func (v *visit) gather(ctx context.Context, agent reflect.Value, found *survey.Findings) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/estribo-go/estribo/agentfile"
 	"github.com/estribo-go/estribo/internal/engine"
 	"github.com/estribo-go/estribo/internal/provider"
 	"github.com/estribo-go/estribo/internal/starter"
@@ -95,10 +94,8 @@ func (a *app) starterModel() (model, why string, err error) {
 		return "", "", engine.Invalid("--base-url may hold a credential, which does not belong in a file; leave out its user and query, and add them there as ${VARIABLES}")
 	case strings.HasPrefix(a.model, "chat/") && a.baseURL == "":
 		return "", "", engine.Invalid("a chat model needs --base-url, such as http://localhost:8080/v1")
-	case isLocal && (strings.HasSuffix(strings.ToLower(file), ".gguf") || strings.HasPrefix(file, ".")):
-		return "local/" + absolute(file), "", nil // in the file, a path would start from the new folder
 	case isLocal && file != "":
-		return a.model, "", nil
+		return provider.LocalPath(a.model, "."), "", nil // in the file, a path would start from the new folder
 	case a.model != "":
 		_, err = provider.New(a.model, llm.Settings{})
 		return a.model, "", invalid(err)
@@ -108,17 +105,4 @@ func (a *app) starterModel() (model, why string, err error) {
 		why = ", since no provider's key is set.\nIt needs llama.cpp and a download of 1.8 GB. For 270 MB and a model that often gives up, add --model local/" + local.Tiny
 	}
 	return cmp.Or(model, "local/"+local.Default), why, nil
-}
-
-func (a *app) schemaCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "schema",
-		Short:             "Print the JSON Schema of agent files, for an editor",
-		Args:              takes(),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			_, err := a.stdout.Write(agentfile.Schema())
-			return err
-		},
-	}
 }

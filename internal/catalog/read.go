@@ -17,7 +17,6 @@ import (
 
 const (
 	maxBytes = 32 << 20
-	maxDepth = 128
 )
 
 // ErrNotToolList reports text that does not look like a list of tools at all. It may be an agent file.
@@ -89,8 +88,8 @@ func checkJSON(data []byte) error {
 	if trimmed[0] != '{' && trimmed[0] != '[' {
 		return ErrNotToolList
 	}
-	if jsonx.Deeper(string(data), maxDepth) {
-		return fmt.Errorf("JSON may nest at most %d levels deep", maxDepth)
+	if jsonx.TooDeep(string(data)) {
+		return fmt.Errorf("JSON may nest at most %d levels deep", jsonx.MaxDepth)
 	}
 	if gjson.ValidBytes(data) {
 		return nil

@@ -3,6 +3,7 @@ package provider
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/estribo-go/estribo/llm"
@@ -39,6 +40,16 @@ func New(name string, settings llm.Settings) (llm.Model, error) {
 		return nil, invalid("model %q runs on this machine: build it with package llm/local", name)
 	}
 	return nil, invalid("model %q has the unknown provider %q: use %s; chat/NAME with a base URL reaches any Chat Completions server", name, provider, known)
+}
+
+// LocalPath makes the name of a local model's file absolute.
+func LocalPath(name, dir string) string {
+	path, ok := strings.CutPrefix(name, "local/")
+	if !ok || filepath.IsAbs(path) || !strings.HasSuffix(strings.ToLower(path), ".gguf") && !strings.HasPrefix(path, ".") {
+		return name
+	}
+	path, _ = filepath.Abs(filepath.Join(dir, path))
+	return "local/" + path
 }
 
 func invalid(format string, args ...any) error {

@@ -2,7 +2,6 @@
 package starter
 
 import (
-	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -49,7 +48,7 @@ func Write(folder, model, baseURL string) ([]File, error) {
 		{Path: AgentFile, Purpose: "the agent, with two read-only tools", content: agent(model, baseURL)},
 		{Path: CasesFile, Purpose: "requests, and the tool that each should get", content: cases},
 		{Path: "shop.db", Purpose: "invented products and orders", script: shopScript},
-		{Path: "agent.schema.json", Purpose: "completion in your editor", content: bytes.Clone(agentfile.Schema())},
+		{Path: "agent.schema.json", Purpose: "completion in your editor", content: agentfile.Schema()},
 	}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return nil, err

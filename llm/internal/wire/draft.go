@@ -7,6 +7,8 @@ import (
 	"github.com/estribo-go/estribo/llm/internal/rawjson"
 	"github.com/estribo-go/estribo/llm/internal/schema"
 	"github.com/tidwall/gjson"
+
+	"github.com/estribo-go/estribo/internal/jsonx"
 )
 
 const (
@@ -135,7 +137,7 @@ func (s *step) reply(d *Draft) *llm.Reply {
 	m.Role = llm.RoleAssistant
 	var texts []string
 	for _, b := range d.blocks {
-		switch text := valid(b.Text.String()); b.Kind {
+		switch text := jsonx.ValidText(b.Text.String()); b.Kind {
 		case Text:
 			texts, b.length = append(texts, text), len(text)
 		case Call:
@@ -157,9 +159,9 @@ func (s *step) reply(d *Draft) *llm.Reply {
 
 func (c *Conversation) call(b *Block, arguments string, stop llm.Stop) llm.Call {
 	// The clones let go of the event that the id and name were cut from.
-	call := llm.Call{ID: strings.Clone(valid(b.ID)), Name: c.tools.realName[b.Name], Arguments: arguments}
+	call := llm.Call{ID: strings.Clone(jsonx.ValidText(b.ID)), Name: c.tools.realName[b.Name], Arguments: arguments}
 	if call.Name == "" {
-		call.Name = strings.Clone(valid(b.Name))
+		call.Name = strings.Clone(jsonx.ValidText(b.Name))
 	}
 	if stop == llm.StopDone && (Blank(arguments) || arguments == "null") {
 		call.Arguments = "{}"
@@ -168,6 +170,3 @@ func (c *Conversation) call(b *Block, arguments string, stop llm.Stop) llm.Call 
 	}
 	return call
 }
-
-// valid returns text as it will come back from a journal.
-func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
