@@ -115,15 +115,15 @@ func system(fields *jsonx.Object, c *wire.Conversation, text string) {
 func tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
 	list, none := c.Tools(), req.Choice == llm.None && len(req.Tools) > 0
 	if req.WebSearch {
-		list = strings.TrimPrefix(list+","+webSearch, ",")
+		list = c.ToolsWith(webSearch)
 	}
 	if list == "" && c.HasCalls() {
-		list, none = noTool, true
+		list, none = c.ToolsWith(noTool), true
 	}
 	if list == "" {
 		return
 	}
-	head.Fields.Set("tools", "["+list+"]")
+	head.Fields.Set("tools", list)
 	switch name := req.Choice.Tool(); {
 	case none:
 		head.Fields.Set("tool_choice", `{"type":"none"}`)

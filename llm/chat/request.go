@@ -76,7 +76,7 @@ func (m codec) settings(c *wire.Conversation) jsonx.Object {
 }
 
 func (m codec) tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
-	head.Fields.Set("tools", "["+c.Tools()+"]")
+	head.Fields.Set("tools", c.Tools())
 	switch name := req.Choice.Tool(); {
 	case c.Quirks.Has(wire.NoForce):
 	case name != "":

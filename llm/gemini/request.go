@@ -46,7 +46,7 @@ func (m codec) Head(c *wire.Conversation, req *llm.Request) wire.Head {
 	}
 	var tools []string
 	if functions {
-		tools = append(tools, `{"functionDeclarations":[`+c.Tools()+`]}`)
+		tools = append(tools, `{"functionDeclarations":`+c.Tools()+`}`)
 		m.choice(&head, c, req)
 	}
 	if req.WebSearch {

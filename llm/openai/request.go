@@ -3,7 +3,6 @@ package openai
 import (
 	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/estribo-go/estribo/internal/text/jsonx"
 	"github.com/estribo-go/estribo/llm"
@@ -68,12 +67,12 @@ func output(head *wire.Head, c *wire.Conversation, req *llm.Request) string {
 func tools(head *wire.Head, c *wire.Conversation, req *llm.Request) {
 	list := c.Tools()
 	if req.WebSearch {
-		list = strings.TrimPrefix(list+`,{"type":"web_search"}`, ",")
+		list = c.ToolsWith(`{"type":"web_search"}`)
 	}
 	if list == "" {
 		return
 	}
-	head.Fields.Set("tools", "["+list+"]")
+	head.Fields.Set("tools", list)
 	switch name := req.Choice.Tool(); {
 	case req.Choice == llm.None && len(req.Tools) > 0:
 		head.Fields.Set("tool_choice", `"none"`)

@@ -37,6 +37,9 @@ func rewrite(text string, sorted bool) (string, error) {
 	// Escapes can treble a text. Only exponents do more, and a reply full of them could fill the memory.
 	w := rewriter{sorted: sorted, limit: 3*len(text) + 1<<20}
 	out, err := w.appendValue(make([]byte, 0, len(text)), gjson.Parse(text))
+	if string(out) == text {
+		return text, err // a run keeps both, so they had better be one
+	}
 	return string(out), err
 }
 
@@ -131,7 +134,10 @@ func (w rewriter) appendValue(out []byte, v gjson.Result) ([]byte, error) {
 }
 
 func (w rewriter) appendObject(out []byte, v gjson.Result) ([]byte, error) {
-	members := Members(v.Raw)
+	members := make(Object, 0, 8)
+	for name, value := range v.ForEach {
+		members = append(members, Member{name.Str, value.Raw})
+	}
 	byName := members
 	if !w.sorted {
 		byName = slices.Clone(members)
@@ -188,39 +194,4 @@ func Number(raw string) (string, error) {
 		number = "-" + number
 	}
 	return number, nil
-}
-
-// Quote returns text as a JSON string.
-func Quote(text string) string { return string(AppendString(nil, text)) }
-
-// AppendString appends text as a JSON string, escaping only what JSON requires.
-func AppendString(out []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	text = ValidText(text)
-	out = append(slices.Grow(out, len(text)+2), '"')
-	start := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		out, start = append(out, text[start:i]...), i+1
-		switch c {
-		case '"', '\\':
-			out = append(out, '\\', c)
-		case '\n':
-			out = append(out, '\\', 'n')
-		default:
-			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-	}
-	return append(append(out, text[start:]...), '"')
-}
-
-// Unquote returns the content of a JSON string, and any other text as it is.
-func Unquote(text string) string {
-	if v := gjson.Parse(text); v.Type == gjson.String {
-		return v.Str
-	}
-	return text
 }

@@ -105,6 +105,21 @@ func TestCutKeepsCharactersWhole(t *testing.T) {
 	}
 }
 
+func TestEveryByteIsEscapedAlikeAtEveryPlace(t *testing.T) {
+	for _, filler := range []string{"a", " ", "#", "]", "\x80", "\xff"} {
+		for c := range 256 {
+			alone := string(AppendEscaped(nil, string([]byte{byte(c)})))
+			for at := range 17 {
+				before, after := strings.Repeat(filler, at), strings.Repeat(filler, 16-at)
+				text, want := before+string([]byte{byte(c)})+after, before+alone+after
+				if got := AppendEscaped(nil, text); string(got) != want || EscapedLen(text) != len(want) {
+					t.Fatalf("%q became %q, said to have %d bytes", text, got, EscapedLen(text))
+				}
+			}
+		}
+	}
+}
+
 func FuzzQuote(f *testing.F) {
 	for _, seed := range []string{"", "a\"\\\n\t\x00\x1f\x7f", "ñ🐎\u2028\uFFFD", "\xff\xc3", "\xed\xa0\x80"} {
 		f.Add(seed)

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -17,11 +16,11 @@ type Conversation struct {
 	// guessed are those of them that only this conversation is known to need.
 	guessed Quirks
 
-	text    []byte // of the messages
-	encoded int    // messages
-	items   int    // entries of the list
-	turn    string // the name of the open turn
-	closer  string // what ends it
+	encoding        // of the messages
+	encoded  int    // messages
+	items    int    // entries of the list
+	turn     string // the name of the open turn
+	closer   string // what ends it
 
 	format      string
 	plainBefore int // messages before this one go without their native form
@@ -37,7 +36,7 @@ func (c *Conversation) Raw(text string) *Conversation {
 
 // Quoted appends a JSON string.
 func (c *Conversation) Quoted(s string) *Conversation {
-	c.text = jsonx.AppendString(c.text, s)
+	c.addText(s)
 	return c
 }
 
@@ -55,14 +54,13 @@ func (c *Conversation) More(fields jsonx.Object) *Conversation {
 
 // Base64 appends data as a JSON string.
 func (c *Conversation) Base64(data []byte) *Conversation {
-	c.text = base64.StdEncoding.AppendEncode(append(c.text, '"'), data)
+	c.Raw(`"`).addBase64(data)
 	return c.Raw(`"`)
 }
 
 // DataURL appends media as a JSON string that holds a data URL.
 func (c *Conversation) DataURL(media llm.Media) *Conversation {
-	c.Raw(`"data:`).Raw(media.Type).Raw(";base64,")
-	c.text = base64.StdEncoding.AppendEncode(c.text, media.Data)
+	c.Raw(`"data:`).Raw(media.Type).Raw(";base64,").addBase64(media.Data)
 	return c.Raw(`"`)
 }
 

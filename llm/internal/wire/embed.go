@@ -40,7 +40,7 @@ func (c *Client) Embed(ctx context.Context, codec Codec, e Embedding) (*llm.Embe
 	l.shownURL = strings.TrimSuffix(l.shownURL, l.Path) + e.Path
 	e.Body.Merge(string(l.Settings.Extra))
 	reply := &vectorReply{Codec: codec}
-	s := step{client: c, link: &l, codec: reply, req: new(llm.Request), body: body{head: e.Body.Append(nil)}}
+	s := step{client: c, link: &l, codec: reply, req: new(llm.Request), body: &body{head: e.Body.Append(nil)}}
 	if _, failure := s.send(ctx); failure != nil {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

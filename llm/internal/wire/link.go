@@ -43,7 +43,7 @@ type link struct {
 	header    http.Header
 	keySource string
 	secrets   []string
-	do        func(*http.Request) (*http.Response, error)
+	do        sendFunc
 	slots     chan struct{} // nil without a cap
 
 	retries        int

@@ -31,7 +31,7 @@ func isStream(contentType string) bool { return strings.Contains(contentType, "t
 
 // read decodes a successful response into draft.
 func read(source io.Reader, contentType string, decoder Decoder, draft *Draft) *failure {
-	r := &reader{source: bufio.NewReader(source)}
+	r := &reader{source: bufio.NewReaderSize(source, 512)} // the transport has the large buffer
 	var closed bool
 	// Gateways mislabel both ways, and the first byte of JSON or of an event cannot be mistaken.
 	switch first := r.first(); {
@@ -186,9 +186,19 @@ func (r *reader) line() ([]byte, bool) {
 		case c == '\n' || c == '\r':
 			return r.text, true
 		default:
-			r.text = append(r.text, c)
+			r.text = append(append(r.text, c), r.restOfLine()...)
 		}
 	}
 	r.failure = tooLarge()
 	return nil, false
+}
+
+// restOfLine consumes as much of the line as has been buffered, but not its end.
+func (r *reader) restOfLine() []byte {
+	rest, _ := r.source.Peek(r.source.Buffered())
+	rest, _, _ = bytes.Cut(rest, []byte("\n"))
+	rest, _, _ = bytes.Cut(rest, []byte("\r"))
+	_, _ = r.source.Discard(len(rest)) // neither reads
+	r.total += len(rest)
+	return rest
 }

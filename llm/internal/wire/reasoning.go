@@ -13,16 +13,21 @@ func (c *Conversation) Reasoning(forms ...string) string {
 	return forms[min(bits.OnesCount32(uint32(c.Quirks&otherReasoning)), len(forms)-1)]
 }
 
+var nearestEfforts = map[string][]string{
+	"none": {"minimal", "low"}, "minimal": {"low"}, "low": {"medium"}, "medium": {"high"}, "high": {},
+	"xhigh": {"high"}, "max": {"xhigh", "high"},
+}
+
 // Efforts returns the forms of an effort, of which the last is to send none. A word that is not known may be a typing
 // mistake, and has no other form.
 func Efforts(effort string) []string {
+	if effort == "" {
+		return []string{""}
+	}
 	if budget, err := strconv.Atoi(effort); err == nil && budget >= 0 {
 		return Efforts(effortOf(budget))
 	}
-	nearest, known := map[string][]string{
-		"none": {"minimal", "low"}, "minimal": {"low"}, "low": {"medium"}, "medium": {"high"}, "high": {},
-		"xhigh": {"high"}, "max": {"xhigh", "high"},
-	}[effort]
+	nearest, known := nearestEfforts[effort]
 	if !known {
 		return []string{effort}
 	}

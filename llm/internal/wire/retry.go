@@ -107,8 +107,8 @@ func (s *step) attempt(parent context.Context) (*Draft, *failure) {
 func (s *step) exchange(ctx context.Context, watch *watchdog) (*Draft, *failure) {
 	l := s.link
 	req := http.Request{Method: http.MethodPost, URL: l.url, Header: l.header, ContentLength: s.body.size()}
-	body := s.body
-	req.Body, req.GetBody = body.open(), func() (io.ReadCloser, error) { return body.open(), nil }
+	req.GetBody = s.body.open
+	req.Body, _ = s.body.open() // it cannot fail
 	resp, err := l.do(req.WithContext(ctx))
 	if err != nil {
 		return nil, l.unreachable(err)

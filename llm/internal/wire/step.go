@@ -18,10 +18,10 @@ type step struct {
 	req    *llm.Request
 	extra  json.RawMessage
 	head   Head
-	body   body
+	body   *body
 	hint   string
 	// refused holds the forms of the request that the server would not take, and guesses those to try if it gave no reason.
-	refused []body
+	refused []*body
 	guesses []Quirks
 }
 
@@ -51,7 +51,7 @@ func (s *step) encode(quirks Quirks) error {
 	if err != nil {
 		return err
 	}
-	s.body = body{head, c.text, s.tail()}
+	s.body = &body{head, c.encoding, s.tail()}
 	return nil
 }
 
@@ -99,8 +99,7 @@ func (s *step) encodeHead() ([]byte, error) {
 	if stream := fields.Get("stream"); stream != "true" {
 		fields.Delete("stream_options") // refused on a whole reply
 	}
-	text := append(fields, jsonx.Member{Name: s.head.List, Value: "["}).Append(nil)
-	return s.conv.tools.shareHead(text[:len(text)-1]), nil
+	return s.conv.tools.encodeHead(append(fields, jsonx.Member{Name: s.head.List, Value: "["})), nil
 }
 
 // tail ends the body: the hint, if any, and the closing brackets.
@@ -117,7 +116,7 @@ func (s *step) tail() []byte {
 	}
 	rest := &Conversation{Quirks: c.Quirks, tools: c.tools, items: c.items, turn: c.turn, closer: c.closer}
 	s.codec.Message(rest, []llm.Message{{Role: llm.RoleUser, Text: s.hint}}, 0)
-	return append(append(rest.text, rest.closer...), "]}"...)
+	return (&body{messages: rest.Raw(rest.closer).Raw("]}").encoding}).bytes()
 }
 
 // Forces reports whether a request obliges the model to call a tool.

@@ -17,7 +17,7 @@ import (
 type toolset struct {
 	source []llm.Tool
 	quirks Quirks
-	// text is the encoded tools, joined by commas.
+	// text is the encoded tools, as a list.
 	text string
 	// sentAs and realName map every tool's name to a portable one and back.
 	sentAs, realName map[string]string
@@ -26,16 +26,21 @@ type toolset struct {
 	// fields holds the renamed fields of the tools that have some.
 	fields map[string]*fieldNames
 	// head is the latest head of a request with these tools.
-	head atomic.Pointer[[]byte]
+	head atomic.Pointer[encodedHead]
 }
 
-// shareHead returns an equal head that another conversation holds, if there is one. It is mostly the tools, and
-// each run would keep a copy.
-func (set *toolset) shareHead(text []byte) []byte {
-	if held := set.head.Load(); held != nil && bytes.Equal(*held, text) {
-		return *held
+type encodedHead struct {
+	fields jsonx.Object
+	text   []byte
+}
+
+// encodeHead returns an object that is left open. It is mostly the tools, so conversations and their steps share it.
+func (set *toolset) encodeHead(fields jsonx.Object) []byte {
+	if held := set.head.Load(); held != nil && slices.Equal(held.fields, fields) {
+		return held.text
 	}
-	set.head.Store(&text)
+	text := bytes.TrimSuffix(fields.Append(nil), []byte("}"))
+	set.head.Store(&encodedHead{fields, text})
 	return text
 }
 
@@ -98,7 +103,7 @@ func newToolset(s *step, quirks Quirks) (*toolset, error) {
 			set.nullable[name] = string(tool.Input)
 		}
 	}
-	set.text = strings.Join(texts, ",")
+	set.text = jsonx.List(texts)
 	return set, nil
 }
 
@@ -142,5 +147,18 @@ func (set *toolset) name(name string) string {
 // Name returns the name under which the provider knows a tool.
 func (c *Conversation) Name(tool string) string { return c.tools.name(tool) }
 
-// Tools returns the encoded tools, joined by commas.
-func (c *Conversation) Tools() string { return c.tools.text }
+// Tools returns the list of the encoded tools, or "" if there is none.
+func (c *Conversation) Tools() string {
+	if len(c.tools.source) == 0 {
+		return ""
+	}
+	return c.tools.text
+}
+
+// ToolsWith returns that list with one of the provider's own tools at its end.
+func (c *Conversation) ToolsWith(hosted string) string {
+	if len(c.tools.source) == 0 {
+		return "[" + hosted + "]"
+	}
+	return strings.TrimSuffix(c.tools.text, "]") + "," + hosted + "]"
+}

@@ -1,17 +1,18 @@
 package wire
 
 import (
-	"bytes"
-	"io"
 	"net"
 	"net/http"
-	"slices"
+	"net/http/httptrace"
+	"sync"
 	"time"
 )
 
+type sendFunc func(*http.Request) (*http.Response, error)
+
 // sender returns the function that sends a request. It follows no redirect, which would take the key and
 // the conversation to an address that nobody configured.
-func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
+func sender(custom *http.Client) sendFunc {
 	if custom != nil {
 		client := *custom
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -33,17 +34,27 @@ func sender(custom *http.Client) func(*http.Request) (*http.Response, error) {
 		IdleConnTimeout:     90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second,
 	}
-	return transport.RoundTrip
+	return staggered(transport.RoundTrip, time.Second)
 }
 
-// body is a request's text, in pieces that nothing writes to any more. The transport may still be
-// reading them when the next step is encoded.
-type body struct{ head, messages, tail []byte }
+// connectingAtOnce is how many requests may be looking for a connection.
+const connectingAtOnce = 8
 
-func (b body) size() int64 { return int64(len(b.head) + len(b.messages) + len(b.tail)) }
-
-func (b body) open() io.ReadCloser { return io.NopCloser(&net.Buffers{b.head, b.messages, b.tail}) }
-
-func (b body) equal(other body) bool {
-	return bytes.Equal(slices.Concat(b.head, b.messages, b.tail), slices.Concat(other.head, other.messages, other.tail))
+// staggered keeps a burst of requests from dialling a connection each, when one of HTTP/2 takes a hundred or more.
+// No request waits for its turn longer than patience, so a host that is slow to answer holds up no queue.
+func staggered(send sendFunc, patience time.Duration) sendFunc {
+	connecting := make(chan struct{}, connectingAtOnce)
+	return func(req *http.Request) (*http.Response, error) {
+		select {
+		case connecting <- struct{}{}:
+		case <-time.After(patience):
+			return send(req)
+		case <-req.Context().Done():
+			return nil, req.Context().Err()
+		}
+		var once sync.Once
+		connected := func(httptrace.GotConnInfo) { once.Do(func() { <-connecting }) }
+		defer connected(httptrace.GotConnInfo{})
+		return send(req.WithContext(httptrace.WithClientTrace(req.Context(), &httptrace.ClientTrace{GotConn: connected})))
+	}
 }
