@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,6 +15,8 @@ type subschema struct {
 	// own has the keywords that apply no subschema and no pattern, which the library checks. It is nil if
 	// there are none.
 	own *jsonschema.Schema
+	// types is set if own has nothing but them and required, as most nodes do.
+	types []string
 	// shared says that there is more than one way to the node, so its verdicts are worth keeping.
 	shared bool
 	// patterns and dependents are in a fixed order, so that a budget always runs out at the same place.
@@ -38,6 +41,10 @@ func (c *Schema) prepare(s *jsonschema.Schema) {
 	}
 	n := &subschema{own: ownKeywords(s), patterns: slices.Collect(maps.Keys(s.PatternProperties))}
 	c.nodes[s] = n
+	typed := &jsonschema.Schema{Types: s.Types, Required: s.Required, DraftVersion: s.DraftVersion}
+	if s.Types != nil && reflect.DeepEqual(n.own, typed) {
+		n.types = s.Types.ToStrings()
+	}
 	c.annotated = c.annotated || s.UnevaluatedItems != nil || s.UnevaluatedProperties != nil
 	slices.SortFunc(n.patterns, func(a, b jsonschema.Regexp) int { return strings.Compare(a.String(), b.String()) })
 	for _, name := range slices.Sorted(maps.Keys(s.Dependencies)) {
@@ -86,6 +93,25 @@ func ownKeywords(s *jsonschema.Schema) *jsonschema.Schema {
 	}
 	own.DraftVersion = s.DraftVersion
 	return own
+}
+
+// plainlyFits spares the library a value that has a node's type, and all that it requires. The library costs ten times
+// as much, and has the last word on any other.
+func (n *subschema) plainlyFits(value any) bool {
+	is := func(name string) bool { return slices.Contains(n.types, name) }
+	switch value := value.(type) {
+	case string:
+		return is("string")
+	case bool:
+		return is("boolean")
+	case json.Number:
+		return is("number") || is("integer") && !strings.ContainsAny(string(value), ".eE")
+	case []any:
+		return is("array")
+	case map[string]any:
+		return is("object") && !slices.ContainsFunc(n.own.Required, func(name string) bool { return value[name] == nil })
+	}
+	return false
 }
 
 // itemSchemas returns the schemas of an array's first items and that of the rest, in any draft.

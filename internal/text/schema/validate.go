@@ -69,7 +69,7 @@ type evaluation struct {
 
 func (v *validation) evaluate(at visit, n *subschema) verdict {
 	e := evaluation{validation: v, visit: at}
-	if n.own != nil {
+	if n.own != nil && !n.plainlyFits(at.in.value) {
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](n.own.Validate(at.in.value)); ok {
 			own := failureOf(invalid, at.in)
 			switch own.kind.(type) {

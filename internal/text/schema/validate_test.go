@@ -45,7 +45,8 @@ func TestVerdictsAreTheLibrarys(t *testing.T) {
 		`true`, `false`, `{}`, `{"type":"object"}`, `{"type":["integer","array"]}`, `{"const":1}`, `{"enum":["a",null]}`,
 		`{"minimum":2}`, `{"required":["a"]}`, `{"pattern":"^(?!b)"}`, `{"minItems":2,"uniqueItems":true}`,
 		`{"maxLength":1,"maxProperties":1}`, `{"dependentRequired":{"a":["b"]}}`, `{"properties":{"a":{"$ref":"#"}}}`,
-		`{"items":{"$ref":"#/$defs/d"}}`, `{"format":"date"}`,
+		`{"items":{"$ref":"#/$defs/d"}}`, `{"format":"date"}`, `{"type":"object","required":["a"]}`,
+		`{"type":"integer"}`, `{"type":["string","number"]}`, `{"type":"boolean"}`, `{"type":"string","maxLength":1}`,
 	}
 	inner := []string{
 		`{"allOf":[@,@]}`, `{"anyOf":[@,@]}`, `{"oneOf":[@,@,@]}`, `{"not":@}`, `{"if":@,"then":@,"else":@}`,
@@ -55,7 +56,7 @@ func TestVerdictsAreTheLibrarys(t *testing.T) {
 		`{"anyOf":[@,@],"unevaluatedProperties":@}`, `{"if":@,"allOf":[@],"unevaluatedItems":@}`,
 		`{"oneOf":[@,@],"unevaluatedProperties":false,"unevaluatedItems":false}`, `{"properties":{"a":@,"b":@}}`,
 	}
-	values := []string{`1`, `2.5`, `"a"`, `"bb"`, `null`, `[]`, `{}`}
+	values := []string{`1`, `2.5`, `2.0`, `1e-1`, `true`, `"a"`, `"bb"`, `null`, `[]`, `{}`}
 	containers := []string{`[@]`, `[@,@]`, `{"a":@}`, `{"a":@,"b":@}`, `{"ab":@,"c":@}`}
 	valid, total := 0, 0
 	for i := range 600 {
