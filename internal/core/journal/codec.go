@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 )
 
@@ -51,12 +52,17 @@ func newBody(kind string) Body {
 	return nil
 }
 
-// Marshal encodes v as the journal does: compactly, and with text left as it is.
+// NewEncoder encodes as the journal does: a line a value, with text left as it is.
+func NewEncoder(w io.Writer) *json.Encoder {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	return enc
+}
+
+// Marshal encodes v as [NewEncoder] does, without the end of the line.
 func Marshal[T any](v T) ([]byte, error) {
 	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
+	if err := NewEncoder(&buf).Encode(v); err != nil {
 		return nil, err
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil

@@ -1,10 +1,13 @@
 package rows
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/estribo-go/estribo/internal/core/journal"
@@ -35,24 +38,23 @@ func Encode(c *journal.Commit) (*Commit, error) {
 	if s := &c.Summary; !utf8.ValidString(s.Tenant) || !utf8.ValidString(s.ID) || !utf8.ValidString(s.Session) {
 		return nil, fmt.Errorf("run %q cannot be stored: its id, tenant and session must be valid UTF-8", s.ID)
 	}
-	var e encoder
-	lines := []byte{} // nil would be stored as NULL
-	for _, r := range c.Records {
-		lines = fmt.Appendf(lines, "%s %d %d %s", r.Body.Kind(), r.At, r.Thread, part(&e, &r.Body))
+	e := encoders.Get().(*encoder)
+	defer e.release()
+	for i := range c.Records {
+		e.line(&c.Records[i])
 	}
-	e.size = len(lines)
 	encoded := &Commit{
-		Commit: c, Fence: c.Summary.Records - len(c.Records), Search: SearchText(&c.Summary), Lines: lines,
-		SummaryJSON: part(&e, &c.Summary), SessionJSON: part(&e, c.Session), TurnJSON: part(&e, c.Turn),
+		Commit: c, Fence: c.Summary.Records - len(c.Records), Search: SearchText(&c.Summary), Lines: e.take(),
+		SummaryJSON: part(e, &c.Summary), SessionJSON: part(e, c.Session), TurnJSON: part(e, c.Turn),
 	}
 	for _, entry := range c.Entries() {
-		encoded.EntriesJSON = append(encoded.EntriesJSON, part(&e, &entry))
+		encoded.EntriesJSON = append(encoded.EntriesJSON, part(e, &entry))
 	}
 	for i := range c.Quotas {
-		encoded.QuotasJSON = append(encoded.QuotasJSON, part(&e, &c.Quotas[i]))
+		encoded.QuotasJSON = append(encoded.QuotasJSON, part(e, &c.Quotas[i]))
 	}
 	for i := range c.Notices {
-		encoded.NoticesJSON = append(encoded.NoticesJSON, part(&e, &c.Notices[i]))
+		encoded.NoticesJSON = append(encoded.NoticesJSON, part(e, &c.Notices[i]))
 	}
 	switch {
 	case e.err != nil:
@@ -66,10 +68,38 @@ func Encode(c *journal.Commit) (*Commit, error) {
 	return encoded, e.err
 }
 
-// encoder keeps the size and the first fault of a commit's parts.
+// encoder writes a commit's parts as [journal.Marshal] does, and keeps their size and their first fault.
 type encoder struct {
-	size int
-	err  error
+	json   *json.Encoder
+	buffer bytes.Buffer
+	size   int
+	err    error
+}
+
+var encoders = sync.Pool{New: func() any {
+	e := new(encoder)
+	e.json = journal.NewEncoder(&e.buffer)
+	return e
+}}
+
+func (e *encoder) release() {
+	if e.size, e.err = 0, nil; e.buffer.Cap() <= 1<<20 {
+		encoders.Put(e)
+	}
+}
+
+func (e *encoder) line(r *journal.Record) {
+	start := append(append(e.buffer.AvailableBuffer(), r.Body.Kind()...), ' ')
+	start = append(strconv.AppendInt(start, int64(r.At), 10), ' ')
+	e.buffer.Write(append(strconv.AppendInt(start, int64(r.Thread), 10), ' '))
+	e.err = cmp.Or(e.err, e.json.Encode(r.Body))
+}
+
+// take returns what has been written since it last did. That is never nil, which would be stored as NULL.
+func (e *encoder) take() []byte {
+	defer e.buffer.Reset()
+	e.size += e.buffer.Len()
+	return append([]byte{}, e.buffer.Bytes()...)
 }
 
 // part returns a value as one line of JSON, or nothing for nil.
@@ -77,9 +107,8 @@ func part[T any](e *encoder, value *T) []byte {
 	if value == nil {
 		return nil
 	}
-	data, err := journal.Marshal(value)
-	e.size, e.err = e.size+len(data)+1, cmp.Or(e.err, err)
-	return append(data, '\n')
+	e.err = cmp.Or(e.err, e.json.Encode(value))
+	return e.take()
 }
 
 // Value is what a row holds as JSON.
