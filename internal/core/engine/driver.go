@@ -99,7 +99,7 @@ func (d *driver) takeOver(ctx context.Context, resume *journal.Resume) error {
 	return err
 }
 
-// decide records every decision that is due, and stores the batch. No action starts before that.
+// decide records every decision that is due, and stores the batch unless it can wait. No action starts before that.
 func (d *driver) decide(ctx context.Context) error {
 	if !d.canceling && d.cancelRequested() && d.s.Status == journal.Running {
 		d.canceling = true
@@ -125,6 +125,9 @@ func (d *driver) decide(ctx context.Context) error {
 	}
 	if d.s.Status == journal.Done && d.s.SharesSession() && !d.s.Start.DryRun {
 		return d.share(ctx)
+	}
+	if d.canWait() {
+		return nil
 	}
 	return d.flush(ctx)
 }

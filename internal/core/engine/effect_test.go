@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -25,14 +26,18 @@ func (c *testClock) pass(d time.Duration) { c.Reach(c.Now().Add(d)) }
 // interleaved is a store that lets something happen just before a commit.
 type interleaved struct {
 	journal.Backend
-	before func(*journal.Commit)
+	before, stored func(*journal.Commit)
 }
 
 func (s *interleaved) Append(ctx context.Context, c *journal.Commit) error {
 	if s.before != nil {
 		s.before(c)
 	}
-	return s.Backend.Append(ctx, c)
+	err := s.Backend.Append(ctx, c)
+	if err == nil && s.stored != nil {
+		s.stored(c)
+	}
+	return err
 }
 
 // till runs one tool with a tenant-wide key, and no model.
@@ -76,7 +81,7 @@ func (k *till) run(id string) *estribo.Run {
 // at has f called once, just before the next exchange of the given kind is stored.
 func (k *till) at(op journal.EffectOp, f func()) {
 	k.store.before = func(c *journal.Commit) {
-		if effect, ok := c.Records[0].Body.(*journal.Effect); ok && effect.Op == op {
+		if effect, ok := c.Records[len(c.Records)-1].Body.(*journal.Effect); ok && effect.Op == op {
 			k.store.before = nil
 			f()
 		}
@@ -98,6 +103,47 @@ func TestARunThatLosesTheRaceForAKeyTakesItsIntentBack(t *testing.T) {
 	run := k.run("loser")
 	if k.want(run, estribo.StatusDone, 1); !run.Effects[0].Repeat {
 		t.Errorf("its effects are %+v", run.Effects)
+	}
+}
+
+// commits returns a list that gets the kinds of each stored commit's records.
+func (k *till) commits() *[]string {
+	var all []string
+	k.store.stored = func(c *journal.Commit) {
+		var kinds []string
+		for _, r := range c.Records {
+			if effect, ok := r.Body.(*journal.Effect); ok {
+				kinds = append(kinds, string(effect.Op))
+			} else {
+				kinds = append(kinds, r.Body.Kind())
+			}
+		}
+		all = append(all, c.Summary.ID+": "+strings.Join(kinds, " "))
+	}
+	return &all
+}
+
+func TestAKeyAsReadAndAJudgementWaitForTheNextCommit(t *testing.T) {
+	holds := []estribo.Rule[struct{}]{{Require: func(*estribo.Facts[struct{}]) error { return nil }}}
+	for name, c := range map[string]struct {
+		arrange func(*till)
+		want    []string
+	}{
+		"a write": {func(*till) {}, []string{
+			"a: start resume check", "a: read judgement intent", "a: outcome", "a: result end"}},
+		"a read": {func(k *till) { k.tool.Effect, k.tool.KeyScope = estribo.ReadOnly, "" }, []string{
+			"a: start resume check", "a: judgement result end"}},
+		"a write that loses its key": {func(k *till) { k.at(journal.OpIntent, func() { k.run("b") }) }, []string{
+			"a: start resume check", "b: start resume check", "b: read judgement intent", "b: outcome", "b: result end",
+			"a: read judgement read result end"}},
+	} {
+		k := newTill(t)
+		k.tool.Rules = holds
+		c.arrange(k)
+		got := k.commits()
+		if k.want(k.run("a"), estribo.StatusDone, 1); !slices.Equal(*got, c.want) {
+			t.Errorf("%s was stored as %q", name, *got)
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ type Judge struct {
 func (j *Judge) Before(ctx context.Context, p *Policy, arguments string) (*journal.Judgement, error) {
 	h := j.hearing("", p, arguments)
 	_ = h.look(ctx) && h.checkRules(false) && h.checkQuotas(ctx) && h.chooseApprovals() && h.summarise()
-	return &h.Judgement, h.err
+	return new(h.Judgement), h.err // a copy, which lets go of the scene
 }
 
 // After judges a read's result, given what Before said, if it was asked. It returns a judgement only to withhold the
@@ -68,7 +68,7 @@ func (j *Judge) After(
 		return nil, bound
 	}
 	h.Withheld = result
-	return &h.Judgement, nil
+	return new(h.Judgement), nil
 }
 
 func (p *Policy) readsResults() bool {
@@ -140,6 +140,7 @@ func (h *hearing) note(name, value string) {
 }
 
 func (h *hearing) checkRules(onResult bool) bool {
+	h.Held = slices.Grow(h.Held, len(h.policy.Rules))
 	for _, rule := range h.policy.Rules {
 		if rule.OnResult != onResult {
 			continue

@@ -56,7 +56,12 @@ func (d *driver) judge(c *loop.Call) job {
 	}
 }
 
-func (t *Tool) policy() *Policy { return cmp.Or(t.Policy, new(Policy)) }
+func (t *Tool) policy() *Policy {
+	if t.Policy == nil {
+		return new(Policy)
+	}
+	return t.Policy
+}
 
 // screen returns a function that passes a read's result through the tool's policy, and gives the record to make of it.
 func (d *driver) screen(c *loop.Call) func(Outcome) func(*loop.State) journal.Body {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/estribo-go/estribo/internal/core/journal"
 	"github.com/estribo-go/estribo/internal/core/ledger"
@@ -100,6 +101,21 @@ func (w *writer) flush(ctx context.Context) error {
 	return nil
 }
 
+// canWait reports whether the batch holds only answers that a new owner would ask for again: a key as it was read,
+// and a policy's judgement. They go into the next commit, which for a write is its intent's.
+func (w *writer) canWait() bool {
+	c := &w.commit
+	return c.Entry == nil && c.Undone == nil && c.Quotas == nil && !slices.ContainsFunc(c.Records, func(r journal.Record) bool {
+		switch body := r.Body.(type) {
+		case *journal.Judgement:
+			return body.Used != journal.Used{}
+		case *journal.Effect:
+			return body.Op != journal.OpRead || body.Entry.State.Unsettled() || body.Twin != nil
+		}
+		return true
+	})
+}
+
 // stored returns the run as the store has it or, if the store cannot be read, as it was last known.
 func (w *writer) stored(ctx context.Context) *loop.State {
 	if s, err := w.e.State(context.WithoutCancel(ctx), RefOf(w.s.Start)); err == nil {
@@ -114,10 +130,12 @@ func (w *writer) exchange(
 	ctx context.Context, thread int, change *ledger.Change, veto func(*journal.Effect, bool) error,
 ) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := w.flush(ctx); err != nil {
-		return err
+	if !w.canWait() {
+		if err := w.flush(ctx); err != nil {
+			return err
+		}
 	}
-	for records := w.s.Records; ; {
+	for records, waiting, publish := w.s.Records, slices.Clip(w.commit.Records), slices.Clip(w.publish); ; {
 		under, err := w.e.consultSwitches(ctx, w.s.Start.Tenant, change)
 		if err != nil {
 			return err
@@ -144,6 +162,9 @@ func (w *writer) exchange(
 		if answer.AddTo(&w.commit); answer.Record.Op == journal.OpIntent {
 			w.commit.Under = under
 		}
+		if w.canWait() {
+			return nil
+		}
 		if err := w.flush(ctx); !errors.Is(err, journal.ErrChanged) {
 			return err
 		} else if w.unstored {
@@ -151,19 +172,26 @@ func (w *writer) exchange(
 		}
 		// Another run got to the key or a quota first, or a switch moved. Take the record back, and answer anew.
 		w.e.switches.Store(nil)
-		if w.s, err = w.rewind(ctx, records); err != nil {
+		if w.s, err = w.rewind(ctx, records, waiting); err != nil {
 			return err
 		}
+		w.commit.Records, w.publish = waiting, publish
 	}
 }
 
-func (w *writer) rewind(ctx context.Context, records int) (*loop.State, error) {
+// rewind returns the run as it was at so many records, of which the last were waiting to be stored.
+func (w *writer) rewind(ctx context.Context, records int, waiting []journal.Record) (*loop.State, error) {
 	s, err := w.e.State(ctx, RefOf(w.s.Start))
 	if err != nil {
 		return w.s, err
 	}
-	if s.Records != records {
+	if s.Records != records-len(waiting) {
 		return s, journal.ErrFenced
+	}
+	for _, r := range waiting {
+		if err := s.Apply(r); err != nil {
+			return s, err
+		}
 	}
 	return s, nil
 }

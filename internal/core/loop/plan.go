@@ -16,6 +16,8 @@ import (
 type Plan struct {
 	Spec *journal.Spec
 
+	hasSensitive func() bool
+
 	mu      sync.Mutex
 	schemas map[string]*schema.Schema
 	offers  map[*journal.Agent]*offer
@@ -23,7 +25,10 @@ type Plan struct {
 
 // NewPlan returns the plan of a spec, which must not change afterwards.
 func NewPlan(spec *journal.Spec) *Plan {
-	return &Plan{Spec: spec, schemas: map[string]*schema.Schema{}, offers: map[*journal.Agent]*offer{}}
+	return &Plan{
+		Spec: spec, hasSensitive: sync.OnceValue(spec.HasSensitive),
+		schemas: map[string]*schema.Schema{}, offers: map[*journal.Agent]*offer{},
+	}
 }
 
 // Schema returns a schema compiled.

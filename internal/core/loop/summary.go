@@ -58,7 +58,7 @@ func (s *State) Summary() journal.Summary {
 }
 
 // HasSensitive reports whether the run's definition marks any field as sensitive.
-func (s *State) HasSensitive() bool { return s.Start.Spec.HasSensitive() }
+func (s *State) HasSensitive() bool { return s.plan.hasSensitive() }
 
 // mayKnowSensitive also counts the values that came from a session, a parent or a fork's source.
 func (s *State) mayKnowSensitive() bool { return len(s.Masked.Values()) > 0 || s.HasSensitive() }
