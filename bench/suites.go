@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,26 +34,35 @@ func (b *bench) cpu(ctx context.Context) error {
 	names := b.clients()
 	table("Client CPU a step, in µs (allocations a step), with the memory store",
 		append(append([]string{"Replies, steps"}, names...), "× floor", "Best peer ÷ Estribo", "Estribo's connections")...)
+	var rows []workload.Job
 	for _, mode := range []workload.Mode{workload.Whole, workload.Streamed, workload.Paced} {
 		for _, steps := range []int{10, 100, 500} {
-			total := 2000
-			if mode == workload.Paced || steps == 500 {
-				total = 200
-			}
-			samples, err := b.medians(ctx, jobsFor(names, workload.Job{Mode: mode, Steps: steps, Runs: max(1, total/steps), Concurrency: 1}))
-			if err != nil {
-				return err
-			}
-			fmt.Printf("| %s, %d ", mode, steps)
-			best := samples[len(samples)-1].CPUMicros
-			for i, s := range samples {
-				if fmt.Printf("| %.0f (%.0f) ", s.CPUMicros, s.Allocations); i > 1 {
-					best = min(best, s.CPUMicros)
-				}
-			}
-			own := samples[1]
-			fmt.Printf("| %.2f | %.1f | %.0f |\n", own.CPUMicros/samples[0].CPUMicros, best/own.CPUMicros, own.Dials)
+			rows = append(rows, workload.Job{Mode: mode, Steps: steps})
 		}
+	}
+	rows = append(rows, workload.Job{Mode: workload.Whole, Steps: 100, JSON: true}, workload.Job{Mode: workload.Whole, Steps: 500, JSON: true})
+	for _, job := range rows {
+		total, name := 2000, fmt.Sprintf("%s, %d", job.Mode, job.Steps)
+		if job.Mode == workload.Paced || job.Steps == 500 {
+			total = 200
+		}
+		if job.JSON {
+			name += ", JSON results"
+		}
+		job.Runs, job.Concurrency = max(1, total/job.Steps), 1
+		samples, err := b.medians(ctx, jobsFor(names, job))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %s ", name)
+		best := samples[len(samples)-1].CPUMicros
+		for i, s := range samples {
+			if fmt.Printf("| %.0f (%.0f) ", s.CPUMicros, s.Allocations); i > 1 {
+				best = min(best, s.CPUMicros)
+			}
+		}
+		own := samples[1]
+		fmt.Printf("| %.2f | %.1f | %.0f |\n", own.CPUMicros/samples[0].CPUMicros, best/own.CPUMicros, own.Dials)
 	}
 	return nil
 }
@@ -86,15 +96,22 @@ func (b *bench) durable(ctx context.Context) error {
 }
 
 func (b *bench) memory(ctx context.Context) error {
-	samples, err := b.medians(ctx, jobsFor(b.clients(), workload.Job{
-		Mode: workload.Whole, Steps: 10, Runs: 2000, Concurrency: 2000, Latency: 200 * time.Millisecond,
-	}))
+	names := b.clients()
+	job := workload.Job{Mode: workload.Whole, Steps: 10, Runs: 2000, Concurrency: 2000, Latency: 200 * time.Millisecond}
+	staggered := job
+	staggered.Dials = 8 // as Estribo does by itself
+	samples, err := b.medians(ctx, append(jobsFor(names, job), jobsFor(names, staggered)...))
 	if err != nil {
 		return err
 	}
-	table("Peak resident memory of 2,000 runs of 10 steps at once, with 200 ms a reply", "Client", "MB", "× floor")
-	for i, s := range samples {
-		fmt.Printf("| %s | %.0f | %.2f |\n", b.clients()[i], s.PeakMB, s.PeakMB/samples[0].PeakMB)
+	table("Peak resident memory of 2,000 runs of 10 steps at once, with 200 ms a reply",
+		"Client", "MB", "× floor", "Dials", "MB, dialling 8 at a time", "× floor", "Dials")
+	for i, name := range names {
+		fmt.Printf("| %s ", name)
+		for column := range slices.Chunk(samples, len(names)) {
+			fmt.Printf("| %.0f | %.2f | %.0f ", column[i].PeakMB, column[i].PeakMB/column[0].PeakMB, column[i].Dials)
+		}
+		fmt.Println("|")
 	}
 	return nil
 }

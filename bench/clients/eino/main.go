@@ -16,7 +16,7 @@ import (
 func main() { client.Main(setUp) }
 
 func setUp(ctx context.Context, job workload.Job) (client.Run, error) {
-	model, err := openai.NewChatModel(ctx, &openai.ChatModelConfig{BaseURL: job.BaseURL(), APIKey: "key", Model: "mock", HTTPClient: client.Pooled()})
+	model, err := openai.NewChatModel(ctx, &openai.ChatModelConfig{BaseURL: job.BaseURL(), APIKey: "key", Model: "mock", HTTPClient: client.Pooled(job)})
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 func main() { client.Main(setUp) }
 
 func setUp(ctx context.Context, job workload.Job) (client.Run, error) {
-	provider, err := openaicompat.New(openaicompat.WithBaseURL(job.BaseURL()), openaicompat.WithAPIKey("key"), openaicompat.WithHTTPClient(client.Pooled()))
+	provider, err := openaicompat.New(openaicompat.WithBaseURL(job.BaseURL()), openaicompat.WithAPIKey("key"), openaicompat.WithHTTPClient(client.Pooled(job)))
 	if err != nil {
 		return nil, err
 	}

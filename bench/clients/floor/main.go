@@ -20,7 +20,7 @@ func main() { client.Main(setUp) }
 
 // setUp is the least that net/http can do: each message is encoded once, and nothing is checked or recorded.
 func setUp(_ context.Context, job workload.Job) (client.Run, error) {
-	pool, url := client.Pooled(), job.BaseURL()+"/chat/completions"
+	pool, url := client.Pooled(job), job.BaseURL()+"/chat/completions"
 	head := fmt.Appendf(nil, `{"model":"mock","stream":%t,"tools":[`, job.Mode != workload.Whole)
 	for _, name := range workload.Tools {
 		head = fmt.Appendf(head, `{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}},`, name, workload.Description, workload.Schema)

@@ -15,7 +15,7 @@ import (
 func main() { client.Main(setUp) }
 
 func setUp(_ context.Context, job workload.Job) (client.Run, error) {
-	api := openai.NewClient(option.WithBaseURL(job.BaseURL()), option.WithAPIKey("key"), option.WithHTTPClient(client.Pooled()))
+	api := openai.NewClient(option.WithBaseURL(job.BaseURL()), option.WithAPIKey("key"), option.WithHTTPClient(client.Pooled(job)))
 	var schema openai.FunctionParameters
 	if err := json.Unmarshal([]byte(workload.Schema), &schema); err != nil {
 		return nil, err

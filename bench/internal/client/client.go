@@ -23,9 +23,10 @@ import (
 // Run does one whole run, and returns its answer.
 type Run func(ctx context.Context) (string, error)
 
-// Pooled keeps every connection, so that no peer pays for Go's default of two.
-func Pooled() *http.Client {
-	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096}}
+// Pooled keeps every connection, so that no peer pays for Go's default of two. Over HTTP/2 a connection that is full
+// does not count towards MaxConnsPerHost, which so bounds only the dialling.
+func Pooled(job workload.Job) *http.Client {
+	return &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096, MaxConnsPerHost: job.Dials}}
 }
 
 // Main measures the job in the first argument, and prints a [Sample] as JSON.
@@ -34,6 +35,9 @@ func Main(setUp func(context.Context, workload.Job) (Run, error)) {
 	var job workload.Job
 	if len(os.Args) != 2 || json.Unmarshal([]byte(os.Args[1]), &job) != nil {
 		log.Fatal("the bench command starts this program, with a job as JSON")
+	}
+	if job.JSON {
+		workload.UseJSON()
 	}
 	ctx := context.Background()
 	run, err := setUp(ctx, job)

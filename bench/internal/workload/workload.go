@@ -30,6 +30,10 @@ type Job struct {
 	Steps, Runs int
 	Concurrency int
 	Latency     time.Duration
+	// JSON makes the results JSON, which has much to escape, where they are otherwise prose.
+	JSON bool
+	// Dials, if set, is how many connections a peer may be dialling at once.
+	Dials int
 	// Server is the mock's address, and Store a SQLite path or a Postgres URL.
 	Server, Store string
 	// Profiles, if set, is the folder for a CPU profile.
@@ -56,7 +60,14 @@ var System = strings.Repeat("Answer from the tools alone, and briefly. ", 25)[:1
 // Tools are the names of the tools.
 var Tools = []string{"search", "details", "reviews", "stock", "shipping"}
 
-var filler = strings.Repeat("a hand-painted mug in a gift box, ", 32)
+// The parts of a result, around its page's number.
+var before, after = marker, " " + strings.Repeat("a hand-painted mug in a gift box, ", 32)[:1008]
+
+// UseJSON makes every later result a JSON object of the same size.
+func UseJSON() {
+	const item = `{"id":"mug-1","name":"A hand-painted mug","price":12.5,"stock":3},`
+	before, after = `{"page":"`+marker, `","items":[`+strings.TrimSuffix(strings.Repeat(item, 15), ",")+"]}"
+}
 
 // Arguments are a tool's.
 type Arguments struct {
@@ -65,7 +76,7 @@ type Arguments struct {
 }
 
 // Result is every tool's work.
-func Result(a Arguments) string { return (marker + strconv.Itoa(a.Page) + " " + filler)[:1024] }
+func Result(a Arguments) string { return before + strconv.Itoa(a.Page) + after }
 
 // Call returns the tool and the arguments that the model asks for at a step.
 func Call(step int) (tool, arguments string) {
