@@ -43,16 +43,30 @@ var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-].*)?$
 
 // licensedInRepository has the notice of each module whose tagged version came before its licence file.
 var licensedInRepository = map[string]string{
-	"github.com/nexus-rpc/nexus-proto-annotations": "MIT License. The repository added its text after v0.1.0:\n" +
+	"github.com/nexus-rpc/nexus-proto-annotations": "MIT License, with the terms that this file has for github.com/nexus-rpc/sdk-go.\n" +
+		"The repository added its text after v0.1.0:\n" +
 		"https://github.com/nexus-rpc/nexus-proto-annotations/blob/835bd8d49cb45c8efa22614164b90335f7e56918/LICENSE",
 }
 
 // embedded has the notice of each module that carries other projects' code in compiled form.
 var embedded = map[string]string{
-	"github.com/klippa-app/go-pdfium": "It embeds PDFium, copyright The PDFium Authors, under the BSD 3-Clause and\n" +
-		"Apache 2.0 licences: https://pdfium.googlesource.com/pdfium/+/main/LICENSE\n" +
-		"The licences of the libraries in PDFium are in its folder third_party. Portions of this software are\n" +
-		"copyright The FreeType Project (www.freetype.org), and based on the work of the Independent JPEG Group.",
+	"github.com/klippa-app/go-pdfium": `It embeds PDFium, with the libraries that PDFium is built from. This file has the terms of the BSD 3-Clause, Apache 2.0
+and MIT licences under other names. Each library's own text is in https://pdfium.googlesource.com/pdfium/+/main/third_party
+
+PDFium               copyright The PDFium Authors                 BSD 3-Clause, and Apache 2.0
+Abseil               copyright The Abseil Authors                 Apache 2.0
+Anti-Grain Geometry  copyright Maxim Shemanarev                   the licence of its version 2.3
+Brotli               copyright the Brotli Authors                 MIT
+fast_float           copyright The fast_float authors             MIT
+FreeType             copyright The FreeType Project               the FreeType License
+ICU                  copyright Unicode, Inc.                      the Unicode License
+libjpeg-turbo        copyright The libjpeg-turbo Project          BSD 3-Clause, and the IJG License
+Little CMS           copyright Marti Maria Saguer                 MIT
+OpenJPEG             copyright Université catholique de Louvain   BSD 2-Clause
+zlib                 copyright Jean-loup Gailly and Mark Adler    the zlib License
+
+Portions of this software are copyright The FreeType Project (www.freetype.org), and based on the work of the
+Independent JPEG Group.`,
 }
 
 func thirdPartyLicences(info *buildinfo.BuildInfo) (text []byte, err error) {
