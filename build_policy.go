@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/estribo-go/estribo/internal/core/engine"
 	"github.com/estribo-go/estribo/internal/core/journal"
@@ -80,10 +81,10 @@ func words[In any](f func(*Facts[In]) string) engine.Expression[string] {
 	return expression(func(facts *Facts[In]) (string, error) { return f(facts), nil }, asItIs)
 }
 
-var policyName = regexp.MustCompile(`^[\pL_][\pL\pN_-]{0,63}$`)
+var policyName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`) // a bounded repeat would compile to 2 MB
 
 func (ab *agentBuilder) checkPolicyName(tool, field, name string, taken bool) {
-	if !policyName.MatchString(name) {
+	if !policyName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		ab.problem(tool, field, "a name is up to 64 letters, digits, _ and -, and does not begin with a digit (it is %q)", name)
 	} else if taken {
 		ab.problem(tool, field, "two are named %s; rename one", name)
