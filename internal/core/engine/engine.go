@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -166,7 +167,11 @@ func (e *Engine) programFor(ctx context.Context, start *journal.Start) (*Program
 			return nil, Invalid("the definition stored with the run cannot be loaded; the run is intact: %w", err)
 		}
 	}
-	if p == nil {
+	if p == nil && root.Direct && start.Origin == journal.OriginServer {
+		return nil, Invalid("the run is a call of the served tool %s, whose definition only its server has. The run is intact: "+
+			"with estribo serve FILE on this store, it goes on by itself if it was interrupted, and otherwise on "+
+			"POST /v1/runs/%s/resume. That server's inspector can fork it", root.Name, url.PathEscape(start.ID))
+	} else if p == nil {
 		return nil, Invalid("the run needs the agent %s, version %q, which this program does not define. The run is "+
 			"intact: resume it from a program that does",
 			root.Name, root.Version)

@@ -78,7 +78,7 @@ func (e *Engine) forkStart(ctx context.Context, source []journal.Record, o ForkO
 	}
 	if o.Program != nil {
 		start.Spec, start.Source = o.Program.Plan.Spec, o.Program.Source
-	} else if _, err := e.programFor(ctx, &start); err != nil {
+	} else if _, err := e.programFor(ctx, s.Start); err != nil {
 		return nil, err
 	}
 	return &start, errors.Join(CheckName("run id", start.ID), checkNeeds(&start))
