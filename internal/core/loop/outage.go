@@ -89,7 +89,7 @@ func (s *State) noteAnswer(t *Thread, body journal.Body) {
 		if s.crashes = 0; !b.Halts {
 			t.outage = nil
 		}
-	case *journal.Result, *journal.Ask, *journal.Judgement, *journal.Open, *journal.Found:
+	case *journal.Result, *journal.Ask, *journal.Open, *journal.Found:
 		s.crashes = 0
 	}
 }
