@@ -111,7 +111,7 @@ func (f *Func[In, Out]) policy(ab *agentBuilder, tool *journal.Tool) *engine.Pol
 		ab.problem(f.Name, map[bool]string{true: "internal", false: "binds"}[f.Internal], "only a read_only tool can have this")
 	}
 	tool.LooksAtSensitive = slices.ContainsFunc(p.Lookups, func(l engine.Lookup) bool { return l.Spec.HasSensitive() })
-	tool.Ruled = tool.Writes() && p.Rules != nil
+	tool.Ruled = tool.Writes() && len(p.Rules)+len(p.Lookups) > 0 // a lookup brings its own tool's rules
 	tool.Judged = len(p.Lookups)+len(p.Quotas)+len(p.Approvals) > 0 || p.Summary != nil ||
 		slices.ContainsFunc(p.Rules, func(r engine.Rule) bool { return !r.OnResult })
 	if !tool.Judged && p.Rules == nil && p.Binds == nil {

@@ -50,3 +50,43 @@ func TestASessionHearsADetachedCallsEditsAndNoSensitiveValue(t *testing.T) {
 		t.Errorf("the next turn does not mask the voucher:\n%s", shown)
 	}
 }
+
+func TestALookupKeepsAStoredResultFromStrangers(t *testing.T) {
+	d := newDesk()
+	d.refund.Rules = nil
+	runner := newRunner(t, textAgent(ordered, d.refund))
+	runShop(t, runner, asks("ana", "A", 80))
+	says(t, runShop(t, runner, asks("bob", "A", 80)), "another caller's request")
+	d.wantRefunds(t, 80)
+}
+
+func TestPromiseASessionNeverTakesAStrangersEffectForItsOwn(t *testing.T) {
+	bobs := func(prompt string) estribo.Input {
+		return estribo.Input{Prompt: prompt, Caller: estribo.Caller{Subject: "bob"}}
+	}
+	b := newBooking()
+	b.reserve.KeyScope, b.mail.KeyScope = estribo.KeyScopeTenant, estribo.KeyScopeTenant
+	b.mail.Approval, b.mail.Detach = estribo.ApprovalOperator, true
+	runner := newRunner(t, b.agent(false))
+	runShop(t, runner, inSession(books("reserve {}; mail {}")))
+	decided(t, runner, resumed(t, runner, "r.c2"), estribo.Decision{Verdict: estribo.Deny})
+	his := runShop(t, runner, bobs("release {}; reserve {}; mail {}"))
+	decided(t, runner, resumed(t, runner, his.ID+".c3"), approval)
+	next := runShop(t, runner, inSession(estribo.Input{Prompt: "any news?"}))
+	hears(t, runner, next, "reserve {}: undone")
+	hears(t, runner, next, "mail {}: not_done")
+}
+
+func TestNewsOfAStrangersEffectDoesNotNameThem(t *testing.T) {
+	b := newBooking()
+	b.reserve.KeyScope = estribo.KeyScopeTenant
+	b.mail.Requires, b.mail.Approval = []string{"reserve"}, estribo.ApprovalOperator
+	runner := newRunner(t, b.agent(false))
+	runShop(t, runner, estribo.Input{ID: "r", Prompt: "reserve {}", Caller: estribo.Caller{Subject: "bob@shop.example"}})
+	hers := runShop(t, runner, inSession(estribo.Input{Prompt: "reserve {}; mail {}"}))
+	undo(t, runner, "")
+	decided(t, runner, hers, approval)
+	if stored := string(must(json.Marshal(recordsOf(t, runner, hers.Ref())))); strings.Contains(stored, "bob@") {
+		t.Errorf("erasing bob would leave his name in %s", stored)
+	}
+}

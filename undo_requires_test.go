@@ -1,6 +1,7 @@
 package estribo_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -110,4 +111,64 @@ func TestAnEffectUndoneEarlierInTheStepMeetsNoRequires(t *testing.T) {
 	})
 	says(t, runShop(t, newRunner(t, agent), books("reserve {}")), "needs a result from reserve")
 	b.wantSent(t, "reserve release")
+}
+
+func TestPromiseNothingGoesOnARequirementThatWasUndoneMeanwhile(t *testing.T) {
+	for _, c := range []struct {
+		effect          estribo.Effect
+		when, meanwhile string
+		want            string
+	}{
+		{estribo.Write, "step", "release {}", "reserve release"},
+		{estribo.ReadOnly, "step", "release {}", "reserve release"},
+		{estribo.Write, "rule", "release {}", "reserve release"},
+		{estribo.Write, "rule", "release {}; reserve {}", "reserve release reserve"},
+	} {
+		b := newBooking()
+		forGood(b.reserve)
+		var runner *estribo.Runner
+		at := func(moment string) {
+			if moment == c.when {
+				c.when = ""
+				runShop(t, runner, estribo.Input{Prompt: c.meanwhile, Caller: estribo.Caller{Subject: "bob"}})
+			}
+		}
+		b.mail.Effect, b.mail.Requires = c.effect, []string{"reserve"}
+		b.mail.Rules = []estribo.Rule[json.RawMessage]{{Require: func(*estribo.Facts[json.RawMessage]) error { at("rule"); return nil }}}
+		agent := b.agent(false)
+		agent.Model = estribotest.Turn(func(req *llm.Request) (*llm.Reply, error) {
+			if req.Messages[len(req.Messages)-1].Tool == "reserve" {
+				at("step")
+			}
+			return ordered(req)
+		})
+		runner = newRunner(t, agent)
+		run := runShop(t, runner, books("reserve {}; mail {}"))
+		says(t, run, "needs a result from reserve")
+		wantEffects(t, run.Effects, "reserve undone")
+		b.wantSent(t, c.want)
+	}
+}
+
+func TestADetachedCallDoesNotGoOnAnotherCallersEffect(t *testing.T) {
+	b := newBooking()
+	b.reserve.KeyScope, b.mail.KeyScope = estribo.KeyScopeTenant, estribo.KeyScopeTenant
+	b.mail.Requires, b.mail.Approval, b.mail.Detach = []string{"reserve"}, estribo.ApprovalOperator, true
+	runner := newRunner(t, b.agent(false))
+	runShop(t, runner, books("reserve {}; mail {}"))
+	runShop(t, runner, estribo.Input{Prompt: "release {}; reserve {}", Caller: estribo.Caller{Subject: "bob"}})
+	decided(t, runner, resumed(t, runner, "r.c2"), approval)
+	b.wantSent(t, "reserve release reserve")
+}
+
+func TestARenamedToolsEffectMeetsRequires(t *testing.T) {
+	b, store := newBooking(), estribo.MemoryStore()
+	b.reserve.KeyScope, b.mail.KeyScope = estribo.KeyScopeTenant, estribo.KeyScopeTenant
+	runShop(t, newRunnerOn(t, store, b.agent(false)), estribo.Input{Prompt: "reserve {}"})
+	b.reserve.Name, b.reserve.KeyName = "hold", "reserve"
+	b.mail.Requires, b.mail.Approval, b.mail.Detach = []string{"hold"}, estribo.ApprovalOperator, true
+	runner := newRunnerOn(t, store, b.agent(false))
+	runShop(t, runner, books("hold {}; mail {}"))
+	decided(t, runner, resumed(t, runner, "r.c2"), approval)
+	b.wantSent(t, "reserve mail")
 }

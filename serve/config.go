@@ -31,7 +31,7 @@ type Config struct {
 	// TrustSubject lets whoever holds Token or OperatorToken say, in the header Estribo-Subject, whom a request is
 	// from. It grants no operator's rights, and is ignored with any other credential.
 	TrustSubject bool
-	// Private keeps each caller to the runs and sessions of its own subject, and refuses one that has none.
+	// Private keeps each caller to the runs, sessions and stored results of its own subject, and refuses one that has none.
 	Private bool
 	// OAuth, if set, accepts access tokens from an authorization server.
 	OAuth *OAuth

@@ -426,3 +426,34 @@ func TestAPrivateGatewayKeepsItsCallersApart(t *testing.T) {
 	})
 	s.with("Mcp-Protocol-Version", firstModern).post("/mcp", "{}").is(403)
 }
+
+func TestAPrivateGatewayGivesNobodyAnothersStoredResult(t *testing.T) {
+	s := newUpstream(t, firstModern).gateway(t, Config{Token: "backend", TrustSubject: true, Private: true},
+		"overrides: {charge: {key: [order], key_scope: tenant}}")
+	s.named("ana").connect(t, firstModern, nil).call("charge", orderA).succeeded("Order A")
+	lacks(t, toJSON(s.named("ben").connect(t, firstModern, nil).call("charge", orderA).coded("conflict")), "Order A", "of A")
+	s.named("ana").connect(t, firstModern, nil).in("later").call("charge", orderA).succeeded("Order A")
+	s.did(t, "charge A")
+}
+
+func TestAGatewayTakesNoLaterAttemptForItsCallersOwn(t *testing.T) {
+	s := newUpstream(t, firstModern).gateway(t, Config{Token: "backend", TrustSubject: true, Private: true},
+		"overrides: {charge: {key: [order], key_scope: tenant}, refund: {requires: [charge], approval: never}}")
+	hers := s.named("ana").connect(t, firstModern, nil).in("hers")
+	must(s.runner.Reopen(t.Context(), estribo.Ref{ID: hers.call("charge", orderA).succeeded().run("id")}, "c1", "reversed", ""))
+	s.named("ben").connect(t, firstModern, nil).call("charge", orderA).succeeded()
+	hers.call("refund", orderA).failed("charge first")
+	hers.call("charge", orderA).coded("conflict")
+	s.did(t, "charge A", "charge A")
+}
+
+func TestACommandSaysWhereAGatewaysCallGoesOn(t *testing.T) {
+	s := newUpstream(t, firstModern).gateway(t, Config{}, "overrides: {charge: {key: [order]}}")
+	ref := estribo.Ref{ID: s.connect(t, firstModern, nil).call("charge", orderOf("bad")).coded("in_doubt").run("id")}
+	command := must(estribo.NewRunner(t.Context(), estribo.Config{Store: s.store}))
+	_, resumed := command.Resume(t.Context(), ref)
+	_, forked := command.Fork(t.Context(), ref, estribo.Fork{})
+	for _, err := range []error{resumed, forked} {
+		contains(t, fmt.Sprint(err), "estribo serve FILE", "POST /v1/runs/"+ref.ID+"/resume", "inspector")
+	}
+}

@@ -60,8 +60,8 @@ func (c *toolCall) noteUndone(ctx context.Context, run *view.Run) error {
 		entry, err := c.engine.Store.Entry(ctx, run.Tenant, e.Key)
 		if err != nil {
 			return err
-		} else if entry.State == journal.EffectUndone {
-			run.Effects[i].State = entry.State
+		} else if entry.State == journal.EffectUndone || entry.Attempt > e.Attempt {
+			run.Effects[i].State = journal.EffectUndone
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ func (s *Server) admit(p *engine.Program, who serving.Identity, request journal.
 	request.Tenant, request.Caller = who.Tenant, journal.Caller(who.Caller)
 	start, err := s.engine.Admit(p, request)
 	if err == nil {
-		start.Origin, start.Notify = s.origin(), s.cfg.Notify != ""
+		start.Origin, start.Notify, start.Private = s.origin(), s.cfg.Notify != "", s.cfg.Private
 	}
 	return start, err
 }

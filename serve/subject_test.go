@@ -9,6 +9,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/estribo-go/estribo"
+	"github.com/estribo-go/estribo/internal/core/engine"
+	"github.com/estribo-go/estribo/internal/core/journal"
 )
 
 func (s *site) named(subject string) *site { return s.with(subjectHeader, subject) }
@@ -160,5 +162,37 @@ func TestAPrivateServerOnStdioNeedsASubject(t *testing.T) {
 	s := unlisted(t, shop, estribo.MemoryStore(), Config{Private: true}, shop.definitions()...)
 	if err := s.server.ServeStdio(t.Context(), strings.NewReader(""), io.Discard); err == nil || !strings.Contains(err.Error(), "--subject") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPromiseAPrivateServerGivesNobodyAnothersStoredResult(t *testing.T) {
+	shop, store := newShop(), estribo.MemoryStore()
+	checkout, refund := shop.tool("checkout", estribo.Destructive), shop.tool("refund", estribo.Write)
+	checkout.KeyScope, refund.KeyScope = estribo.KeyScopeTenant, estribo.KeyScopeTenant
+	refund.Approval, refund.Detach = estribo.ApprovalOperator, true
+	clerk := &estribo.Agent[string]{Name: "clerk", Instructions: "Follow the script.", Model: shop, Tools: []estribo.Tool{checkout, refund}}
+	s := serveShop(t, shop, store, Config{Token: "backend", TrustSubject: true, Private: true}, clerk)
+	ana, bob := s.named("ana"), s.named("bob")
+	for id, who := range map[string]*site{"hers": ana, "early": bob} {
+		who.start(id, checkoutA).is(202)
+		who.await(id, "paused")
+	}
+	ana.decide("hers", "c1", "approve").is(200)
+	contains(t, ana.await("hers", "done").at("output"), "number")
+	ana.start("again", checkoutA+"\nrefund "+orderA).is(202)
+	ana.await("again", "done").has("effects.#.state", `["done","pending"]`)
+	for id, script := range map[string]string{"late": checkoutA, "waiting": "refund " + orderA} {
+		bob.start(id, script).is(202)
+		lacks(t, bob.await(id, "done").is(200, "another caller's request").body, "number", "again")
+	}
+
+	// The run keeps to it in a process that knows nothing of the server.
+	s.server.Close()
+	elsewhere := must(estribo.NewRunner(t.Context(), estribo.Config{Store: store}, clerk))
+	must(elsewhere.Decide(t.Context(), estribo.Ref{ID: "early"}, estribo.Decision{Call: "c1", Verdict: estribo.Approve}))
+	contains(t, toJSON(must(elsewhere.Resume(t.Context(), estribo.Ref{ID: "early"}))), "another caller's request")
+	s.did(t, "checkout A")
+	if detached := must(engine.Of(elsewhere).State(t.Context(), journal.Ref{Tenant: "default", ID: "again.c2"})); !detached.Start.Private {
+		t.Error("an errand would take another subject's result")
 	}
 }

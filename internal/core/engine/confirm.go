@@ -136,7 +136,7 @@ func (e *Engine) writeNotices(ctx context.Context, w *writer, attempts []journal
 	return w.flush(ctx)
 }
 
-// noticeUndone tells a run that is taken up of the required effects that others have undone meanwhile.
+// noticeUndone tells a run of the required effects that others have undone meanwhile.
 func (w *writer) noticeUndone(ctx context.Context) error {
 	keys := w.s.Required()
 	if keys == nil {

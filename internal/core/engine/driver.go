@@ -83,7 +83,7 @@ func (d *driver) takeOver(ctx context.Context, resume *journal.Resume) error {
 	if !d.s.Begun() && d.program != nil && d.s.Start.Errand == nil {
 		d.addPreambles(resume)
 	}
-	if err := errors.Join(d.noticeUndone(ctx), d.noteUnmet(ctx, resume)); err != nil {
+	if err := d.noticeUndone(ctx); err != nil {
 		return err
 	}
 	if d.e.Observer != nil {
@@ -247,6 +247,12 @@ func (d *driver) complete(ctx context.Context, c completion) error {
 	switch {
 	case c.err != nil:
 		return c.err
+	case c.record != nil && a.Kind == loop.Generate:
+		err := d.add(a.Thread.ID, c.record(d.s))
+		if err != nil || !slices.ContainsFunc(a.Thread.StepCalls(), func(c *loop.Call) bool { return c.Tool != nil && c.Tool.Requires != nil }) {
+			return err
+		}
+		return d.noticeUndone(context.WithoutCancel(ctx))
 	case c.record != nil:
 		bound := len(d.s.Bound)
 		if err := d.add(a.Thread.ID, c.record(d.s)); err != nil || len(d.s.Bound) == bound || !d.s.TakesTurns() {

@@ -13,6 +13,7 @@ import (
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/core/engine"
 	"github.com/estribo-go/estribo/internal/core/journal"
+	"github.com/estribo-go/estribo/internal/core/loop"
 )
 
 // These hold the real driver to races that the simulation plays with a driver of its own.
@@ -197,4 +198,45 @@ func TestACheckBeforeThatFindsTheEffectOutlastsARefusal(t *testing.T) {
 	}
 	k.at(journal.OpReconcile, func() { k.run("refused") })
 	k.want(k.run("finder"), estribo.StatusDone, 1)
+}
+
+func TestAJudgementDoesNotClearARunThatKeepsCrashing(t *testing.T) {
+	k := newTill(t)
+	k.tool.Effect, k.tool.KeyScope = estribo.ReadOnly, ""
+	k.tool.Rules = []estribo.Rule[struct{}]{{Require: func(*estribo.Facts[struct{}]) error { return nil }}}
+	k.run("a")
+	records, err := k.store.Read(t.Context(), journal.Ref{Tenant: "default", ID: "a"}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Each owner gets as far as the judgement, and dies in the read.
+	start, resume, check, judgement := records[0], records[1], records[2], records[3]
+	s, err := loop.Fold(nil, []journal.Record{start, resume, check, judgement, resume, judgement, resume, judgement})
+	if err != nil || s.Crashes() != 3 || s.Proven() {
+		t.Errorf("after three deaths it counts %d (%v)", s.Crashes(), err)
+	}
+}
+
+func TestAGatewaysCallGoesOnIfItsToolIsEnabledAsItPauses(t *testing.T) {
+	k := newTill(t)
+	front := &estribo.Agent[string]{Name: "front", Serve: []string{"*"}, Tools: []estribo.Tool{&k.tool}}
+	runner, err := estribo.NewRunner(t.Context(), estribo.Config{Store: journal.NewHandle(&k.store)}, front)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := engine.Of(runner)
+	p := e.Programs[0].Gateway.Served()[0]
+	start, err := e.Admit(p, journal.Start{Input: []byte("{}")})
+	if _, off := e.Disable(t.Context(), journal.Switch{Tool: "charge", Reason: "a fault"}); err != nil || off != nil {
+		t.Fatal(err, off)
+	}
+	k.store.before = func(*journal.Commit) {
+		k.store.before = nil
+		if _, err := e.Enable(t.Context(), "", "charge"); err != nil {
+			t.Error(err)
+		}
+	}
+	if s, _, err := e.Pass(t.Context(), p, start); err != nil || s.Status != journal.Done || k.sends != 1 {
+		t.Errorf("after %d sends the call is %s (%v)", k.sends, s.Status, err)
+	}
 }

@@ -51,21 +51,6 @@ func (d *driver) releaseKey(ctx context.Context) error {
 	return err
 }
 
-// noteUnmet tells a detached run that is taken up if something that its call requires no longer stands.
-func (d *driver) noteUnmet(ctx context.Context, resume *journal.Resume) error {
-	for _, required := range d.s.Requirements() {
-		attempts, err := d.e.Store.Attempts(ctx, journal.AttemptQuery{Tenant: d.s.Start.Tenant, Keys: required.Keys})
-		if err != nil {
-			return err
-		}
-		stands := func(a journal.Entry) bool { return a.State == journal.EffectDone && a.Tool == required.Tool }
-		if !slices.ContainsFunc(attempts, stands) {
-			resume.Unmet = required.Tool
-		}
-	}
-	return nil
-}
-
 // link returns the function that names the reverse of a call's attempts; nil if its tool has none.
 func (d *driver) link(c *loop.Call, reverse *Reverse) func(*journal.Entry) (key, arguments string) {
 	if reverse == nil || c.Tool.Undo == nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/estribo-go/estribo/internal/core/journal"
+	"github.com/estribo-go/estribo/internal/core/ledger"
 	"github.com/estribo-go/estribo/internal/core/loop"
 )
 
@@ -32,6 +33,10 @@ func (e *Engine) Pass(ctx context.Context, p *Program, start *journal.Start) (s 
 				lease.Release()
 				s, err = e.driveStored(ctx, s, false)
 			}
+		}
+		if err == nil && s.Status == journal.Paused {
+			lease.Release()
+			s, err = e.unlessEnabled(ctx, s)
 		}
 		if !errors.Is(err, errRaced) && !errors.Is(err, journal.ErrFenced) {
 			return s, !d.unstored, err
@@ -69,11 +74,12 @@ func (d *driver) joinSession(ctx context.Context, resume *journal.Resume) error 
 		return err
 	}
 	for _, name := range start.Spec.Root().Tools[0].Requires {
-		met, err := d.e.anyStands(ctx, start.Tenant, memory.Met[name])
+		required := journal.Requirement{Tool: name, Keys: memory.Met[name]}
+		met, err := ledger.Met(ctx, d.e.Store, start.Tenant, required)
 		if err != nil {
 			return err
 		} else if met {
-			resume.Met = append(resume.Met, name)
+			resume.Met = append(resume.Met, required)
 		}
 	}
 	if resume.Bound = session.Bound; d.s.Begun() {
@@ -86,19 +92,6 @@ func (d *driver) joinSession(ctx context.Context, resume *journal.Resume) error 
 		d.commit.Session = &session
 	}
 	return nil
-}
-
-// anyStands reports whether one of the keys is done, or is a read's, which is empty.
-func (e *Engine) anyStands(ctx context.Context, tenant string, keys []string) (bool, error) {
-	for _, key := range keys {
-		if key == "" {
-			return true, nil
-		}
-		if entry, err := e.Store.Entry(ctx, tenant, key); err != nil || entry.State == journal.EffectDone {
-			return err == nil, err
-		}
-	}
-	return false, nil
 }
 
 // share stores the batch that ends a gateway's call, together with what the call adds to its session. If another

@@ -188,18 +188,30 @@ func (d *driver) takeTurn(ctx context.Context, resume *journal.Resume) error {
 		}
 		d.commit.Session = &session
 	}
-	entries := map[string]journal.Entry{}
-	if keys := loop.MayHaveChanged(memory.Effects); keys != nil {
-		attempts, err := d.e.Store.Attempts(ctx, journal.AttemptQuery{Tenant: start.Tenant, Keys: keys})
-		if err != nil {
-			return err
-		}
-		for _, e := range attempts {
-			entries[e.Key] = e
+	entries, err := d.e.attemptsOf(ctx, start, memory.Effects)
+	resume.News, resume.Notice = d.s.News(memory.Effects, entries)
+	return err
+}
+
+// attemptsOf returns, by key, the attempt that each of a session's effects is, or the session's own later one.
+func (e *Engine) attemptsOf(
+	ctx context.Context, start *journal.Start, effects []journal.SessionEffect,
+) (map[string]journal.Entry, error) {
+	keys := loop.MayHaveChanged(effects)
+	if keys == nil {
+		return nil, nil
+	}
+	known, entries := map[string]int{}, map[string]journal.Entry{}
+	for _, effect := range effects {
+		known[effect.Key] = effect.Attempt
+	}
+	attempts, err := e.Store.Attempts(ctx, journal.AttemptQuery{Tenant: start.Tenant, Keys: keys})
+	for _, a := range attempts {
+		if a.Attempt <= known[a.Key] || a.Session == start.Session {
+			entries[a.Key] = a
 		}
 	}
-	resume.News, resume.Notice = d.s.News(memory.Effects, entries)
-	return nil
+	return entries, err
 }
 
 // scopesInUse adds to a session's scopes those that open a tool to a run's caller. A subject needs none: it is the

@@ -47,6 +47,15 @@ func (e *Entry) Erased() Entry {
 	}
 }
 
+// KnownTo returns the attempt as a subject's run may record it: with no name of another's, whose erasure would miss it.
+func (e *Entry) KnownTo(subject string) Entry {
+	known := *e
+	if e.Subject != "" && e.Subject != subject {
+		known.Subject, known.Session, known.ScopeID, known.ApprovedBy, known.Words, known.Masked = "", "", "", nil, nil, nil
+	}
+	return known
+}
+
 // SessionIDs names, once each, the sessions whose turns the rewrite may leave unneeded.
 func (r *Rewrite) SessionIDs() (ids []string) {
 	for _, s := range r.Sessions {

@@ -33,7 +33,7 @@ type Open struct {
 	Requires []Requirement `json:"requires,omitempty"`
 }
 
-// Requirement is met for as long as the effect under any of its keys is done.
+// Requirement holds the wire keys of the attempts by which a required tool has succeeded. A read's is empty.
 type Requirement struct {
 	Tool string   `json:"tool" mask:"keep"`
 	Keys []string `json:"keys" mask:"keep"`

@@ -48,6 +48,8 @@ type Start struct {
 	Origin string `json:"origin,omitempty" mask:"keep"`
 	// Notify says that a [Notice] is stored when the run pauses or ends.
 	Notify bool `json:"notify,omitempty"`
+	// Private keeps the run from another subject's effects, as a tool's rules do.
+	Private bool `json:"private,omitempty"`
 	// Connection is a hash of the MCP connection of a caller who gave no name, key or hint.
 	Connection string `json:"connection,omitempty" mask:"keep"`
 	// Hints is a hash of the hints by which an MCP caller said who it is, if it gave any.
@@ -115,13 +117,11 @@ type Resume struct {
 	Log Log `json:"log,omitzero" mask:"drop"`
 	// Bound holds the session's bindings.
 	Bound Values `json:"bound,omitempty"`
-	// Met names the tools that a gateway's call requires, and that have succeeded in its session.
-	Met []string `json:"met,omitempty" mask:"keep"`
+	// Met holds the tools that a gateway's call requires, and that have succeeded in its session.
+	Met []Requirement `json:"met,omitempty"`
 	// Preambles holds, by agent, the context that follows its instructions. NoPreamble says why one has no value.
 	Preambles  map[string]string `json:"preambles,omitempty"`
 	NoPreamble string            `json:"no_preamble,omitempty"`
-	// Unmet names, in a detached run, a required tool whose effects have all been undone.
-	Unmet string `json:"unmet,omitempty" mask:"keep"`
 	// SetAside says that the run is to end as crashed, having lost too many owners in a row.
 	SetAside bool `json:"set_aside,omitempty"`
 	// News holds the session's effects that the conversation does not show as they now stand, and Notice tells the model.
@@ -284,7 +284,7 @@ type Effect struct {
 	// Moved says that the attempt which holds the key went elsewhere, and OtherTool that it was another tool's.
 	Moved     bool `json:"moved,omitempty"`
 	OtherTool bool `json:"other_tool,omitempty"`
-	// Stranger says that the attempt was made under a policy, for another subject or other bindings.
+	// Stranger says that the attempt is kept from this call, being for another subject or other bindings.
 	Stranger bool `json:"stranger,omitempty"`
 	// Forgotten says that the backend may not know the attempt's key any more.
 	Forgotten bool `json:"forgotten,omitempty"`
@@ -292,6 +292,8 @@ type Effect struct {
 	Since []string `json:"since,omitempty" mask:"keep"`
 	// Twin is set where the key is free, but the same call from another run is in doubt.
 	Twin *Twin `json:"twin,omitempty"`
+	// Unmet names a required tool whose effects have all been undone, so that no attempt may begin.
+	Unmet string `json:"unmet,omitempty" mask:"keep"`
 	// Disabled is the switch that kept an intent from beginning an attempt.
 	Disabled *Switch `json:"disabled,omitempty"`
 	// Undid holds the wire keys of the attempts that the call is a reverse of, and that no longer stand.

@@ -42,7 +42,7 @@ type Memory struct {
 	Matches []string `json:"matches,omitempty" mask:"keep"`
 	// Facts are the values seen in tool results, which later runs may ground on.
 	Facts []Facts `json:"facts,omitempty"`
-	// Met holds the tools that a gateway's calls may require, each with the keys of its latest effects. A read's is "".
+	// Met holds the tools that a gateway's calls may require, each with the [Requirement.Keys] of its latest effects.
 	Met map[string][]string `json:"met,omitempty" mask:"keep"`
 	// Effects lists those that stand or may stand, oldest first.
 	Effects []SessionEffect `json:"effects,omitempty"`
@@ -65,6 +65,8 @@ type SessionEffect struct {
 	Key   string      `json:"key,omitempty" mask:"keep"`
 	Tool  string      `json:"tool" mask:"keep"`
 	State EffectState `json:"state"`
+	// Attempt tells the effect from later ones under its key, which may be another caller's.
+	Attempt int `json:"attempt,omitempty"`
 	// Arguments and Result are cut short.
 	Arguments string `json:"arguments"`
 	Result    string `json:"result,omitempty"`

@@ -172,7 +172,7 @@ type Tool struct {
 	Always        bool            `json:"always,omitempty"`
 	// Undo is the tool that reverses this one's effects. No model need be offered it.
 	Undo *Tool `json:"undo,omitempty"`
-	// Judged says that a policy has its say before each call, and Ruled that it has rules. Approvals holds all of its
+	// Judged says that a policy has its say before each call, and Ruled that it has rules or lookups. Approvals holds all of its
 	// steps, of which a [Judgement] chooses those that apply.
 	Judged    bool           `json:"judged,omitempty"`
 	Ruled     bool           `json:"ruled,omitempty"`

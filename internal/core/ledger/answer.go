@@ -45,7 +45,7 @@ func (c *Change) asKnownHere(record *journal.Effect) journal.Entry {
 	switch {
 	case e.Subject == "" || e.Subject == c.Claim.Subject:
 	case e.State.Unsettled() || e.State == journal.EffectPending || c.Involved || repeats:
-		e.Subject, e.Session, e.ScopeID, e.ApprovedBy, e.Words, e.Masked = "", "", "", nil, nil, nil
+		e = e.KnownTo(c.Claim.Subject)
 	default:
 		e = e.Erased()
 		e.Arguments = `""` // like no call's, and not erased either
@@ -70,7 +70,7 @@ func (r *reading) answer(ctx context.Context, clock func() journal.Time) (a Answ
 	if r.Record.Op == journal.OpIntent && !entry.State.HoldsKey() {
 		r.Record.Disabled = r.Disabled
 	}
-	if r.Record.Twin != nil || r.Record.Undid != nil || r.Record.Disabled != nil ||
+	if r.Record.Twin != nil || r.Record.Undid != nil || r.Record.Unmet != "" || r.Record.Disabled != nil ||
 		r.Record.Op == journal.OpIntent && stale {
 		r.Record.Op = journal.OpRead
 	}
@@ -126,7 +126,9 @@ func (r *reading) look(ctx context.Context) (e journal.Entry, live bool, err err
 		}
 	}
 	if err == nil && !e.State.HoldsKey() {
-		r.Record.Twin, err = r.twin(ctx)
+		if r.Record.Twin, err = r.twin(ctx); err == nil {
+			r.Record.Unmet, err = r.unmet(ctx)
+		}
 	}
 	return e, live, err
 }

@@ -40,8 +40,9 @@ type Change struct {
 	FormerName string
 	// Fields are the arguments that identify the effect; none means all.
 	Fields []string
-	// Ruled says that the tool has rules, and Judged when its policy let the call pass.
-	Ruled  bool
+	// Private says that an attempt is its own caller's alone, as under rules or on a private server.
+	Private bool
+	// Judged is when the tool's policy let the call pass.
 	Judged journal.Time
 	// Secrets are pinned credentials, which an attempt of format 1 has among its arguments.
 	Secrets []jsonx.Path
@@ -52,6 +53,8 @@ type Change struct {
 	// Result is the result of an effect reported as done or accepted.
 	Result        string
 	ConfirmWithin time.Duration
+	// Requires holds the effects that must stand for a new attempt to begin.
+	Requires []journal.Requirement
 	// Disabled is the switch that stops new attempts of the tool, if there is one.
 	Disabled *journal.Switch
 	// Involved says that the call has sent the effect, or has taken on settling it.
@@ -218,7 +221,7 @@ func (c *Change) otherTool(e journal.Entry) bool {
 
 // stranger keeps one customer from another's result. A repeat skips the rules, which would otherwise have refused them.
 func (c *Change) stranger(e journal.Entry) bool {
-	if !c.Ruled || !e.State.HoldsKey() {
+	if !c.Private || !e.State.HoldsKey() {
 		return false
 	}
 	for name, hash := range e.Bound {

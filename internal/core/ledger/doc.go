@@ -14,6 +14,7 @@
 //     and a reconcile check only once the request can no longer land.
 //   - An attempt is sent again only to where it first went, and only while the backend still knows its key.
 //   - A quota changes in the same commit as the attempt that takes or frees it, and no intent takes it past its limit.
+//   - No attempt begins once an effect that it requires is known to be undone.
 //   - An attempt's deadline never moves back.
 //   - No attempt begins while the same caller's same call from another run is in doubt and has no owner.
 package ledger

@@ -56,7 +56,7 @@ func (s *State) applyEffect(c *Call, b *journal.Effect) error {
 	}
 	s.noteEntry(c)
 	for _, other := range s.Effects {
-		if other.State == journal.EffectDone && slices.Contains(b.Undid, other.Call.WireKey()) {
+		if other.State == journal.EffectDone && (other.Call.Tool.Name == b.Unmet || slices.Contains(b.Undid, other.Call.WireKey())) {
 			s.noteUndone(other.Call)
 		}
 	}

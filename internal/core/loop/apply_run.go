@@ -76,7 +76,7 @@ func (s *State) applyResume(b *journal.Resume) error {
 	}
 	s.takeUp(b)
 	s.Status, s.context, s.sending = journal.Running, b.Context, nil
-	s.format1, s.unmet = b.Format < 2, b.Unmet
+	s.format1 = b.Format < 2
 	for _, c := range s.openCalls() {
 		// Whatever the last owner knew of the ledger may be out of date, and a doubt is worth another look.
 		c.judgedAt = 0

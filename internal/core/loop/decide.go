@@ -222,13 +222,16 @@ func (s *State) notWaiting(id string) error {
 	return fmt.Errorf("%w: %.40q; you can %s", journal.ErrNotWaiting, id, strings.Join(waiting, ", or "))
 }
 
-// WireKey returns the idempotency key of the latest attempt that a writing call knows of.
-func (c *Call) WireKey() string {
+// Attempt returns the number of the latest attempt that a writing call knows of; zero if none.
+func (c *Call) Attempt() int {
 	if c.write.last == nil {
-		return c.Key
+		return 0
 	}
-	return ledger.WireKey(c.Key, c.write.last.Entry.Attempt)
+	return c.write.last.Entry.Attempt
 }
+
+// WireKey returns the idempotency key of that attempt.
+func (c *Call) WireKey() string { return ledger.WireKey(c.Key, c.Attempt()) }
 
 // ConfirmBy returns when a call's accepted effect falls into doubt; zero if it has none.
 func (c *Call) ConfirmBy() journal.Time {

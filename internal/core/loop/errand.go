@@ -19,7 +19,7 @@ func (s *State) errandStart(id, title string, errand journal.Errand) *journal.St
 	return &journal.Start{
 		Format: journal.Format, ID: id, Tenant: was.Tenant, Spec: was.Spec, Source: was.Source, Prompt: title,
 		Session: was.Session, Caller: was.Caller, Origin: was.Origin, KeyRun: was.KeyRun, Trace: s.Trace, Errand: &errand,
-		Notify: was.Notify,
+		Notify: was.Notify, Private: was.Private,
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *State) Detached(c *Call, answer *journal.Effect) ([]journal.Record, *St
 	}
 	const id = "c1"
 	open := c.as(journal.OpenDetached)
-	if open.Approvals, open.Requires = c.approvals, s.requirementsOf(c.Tool); open.Attempt != answer.Entry.Attempt {
+	if open.Approvals, open.Requires = c.approvals, s.requirementsOf(c); open.Attempt != answer.Entry.Attempt {
 		open.Attempt = 0
 	}
 	var records []journal.Record
@@ -103,30 +103,6 @@ func (s *State) Detached(c *Call, answer *journal.Effect) ([]journal.Record, *St
 	}
 	child, err := Fold(s.plan, records)
 	return records, child, err
-}
-
-// requirementsOf leaves out the required reads, which nothing takes back.
-func (s *State) requirementsOf(tool *journal.Tool) (all []journal.Requirement) {
-	for _, name := range tool.Requires {
-		var keys []string
-		for _, e := range s.Effects {
-			if e.Call.Tool.Name == name && e.State == journal.EffectDone {
-				keys = append(keys, e.Call.Key)
-			}
-		}
-		if keys != nil {
-			all = append(all, journal.Requirement{Tool: name, Keys: keys})
-		}
-	}
-	return all
-}
-
-// Requirements returns those of a detached run's call.
-func (s *State) Requirements() []journal.Requirement {
-	if len(s.Calls) == 0 || s.Calls[0].Open == nil {
-		return nil
-	}
-	return s.Calls[0].Open.Requires
 }
 
 // Reserved returns the key that a detached run, which has ended, may still hold, and why nothing came of it.

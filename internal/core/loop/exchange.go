@@ -46,7 +46,8 @@ func (s *State) Change(a Action, destination string, now journal.Time) ledger.Ch
 			Topic: id.Topic(c.Tool), Sensitive: s.mayKnowSensitive(),
 		},
 		Timeout: c.Tool.Timeout, Lifetime: cmp.Or(c.Tool.IdempotentFor, ledger.DefaultLifetime),
-		FormerName: s.formerName(c.Tool), Fields: c.Tool.Key, Secrets: c.Tool.Secrets, Ruled: c.Tool.Ruled, Began: c.write.began,
+		FormerName: s.formerName(c.Tool), Fields: c.Tool.Key, Secrets: c.Tool.Secrets, Began: c.write.began,
+		Private: c.Tool.Ruled || s.Start.Private, Requires: s.requirementsOf(c),
 	}
 	change.ConfirmWithin = cmp.Or(c.Tool.ConfirmWithin, ledger.DefaultConfirmWithin)
 	change.Involved, change.Watching, change.Reverses = c.write.involved, c.watches(), id.KeysFrom(id.Scope, s.Start)
@@ -84,6 +85,27 @@ func (s *State) Change(a Action, destination string, now journal.Time) ledger.Ch
 		change.Record.Op, change.Record.Final = journal.OpReconcile, counts && max(now, a.NotBefore) >= due
 	}
 	return change
+}
+
+// requirementsOf returns the effects by which a call meets its tool's requires.
+func (s *State) requirementsOf(c *Call) (all []journal.Requirement) {
+	if c.Open != nil {
+		return c.Open.Requires
+	} else if s.met != nil {
+		return s.met
+	}
+	for _, name := range c.Tool.Requires {
+		var keys []string
+		for _, e := range s.Effects {
+			if e.Call.Tool.Name == name && e.State == journal.EffectDone {
+				keys = append(keys, e.Call.WireKey())
+			}
+		}
+		if keys != nil {
+			all = append(all, journal.Requirement{Tool: name, Keys: keys})
+		}
+	}
+	return all
 }
 
 // Topic returns a call's [journal.Entry.Topic].

@@ -111,9 +111,9 @@ func (s *State) stopAtTwin(c *Call, m *Move) (stopped bool) {
 func (s *State) stopAtUndone(c *Call, m *Move) (stopped bool) {
 	if refusal := s.checkRequires(c.Tool); refusal != nil && c.Open == nil && !s.format1 {
 		m.decide(c.Thread, s.Failure(c, refusal.Reason, refusal.Text))
-	} else if s.unmet != "" {
+	} else if s.usesLedger(c) && c.write.last.Unmet != "" {
 		m.decide(c.Thread, s.Failure(c, journal.ReasonRequires,
-			fmt.Sprintf("%s was not sent: it requires %s, which has been undone meanwhile.", c.Tool.Name, s.unmet)))
+			fmt.Sprintf("%s was not sent: it requires %s, which has been undone meanwhile.", c.Tool.Name, c.write.last.Unmet)))
 	}
 	return m.decided()
 }

@@ -17,10 +17,11 @@ func (s *State) SharesSession() bool {
 
 // meet takes an owner's word on which of the required tools have succeeded. An effect may have been undone since the
 // last owner's.
-func (s *State) meet(tools []string) {
+func (s *State) meet(met []journal.Requirement) {
 	clear(s.succeeded)
-	for _, name := range tools {
-		s.succeeded[name] = true
+	s.met = met
+	for _, required := range met {
+		s.succeeded[required.Tool] = true
 	}
 }
 
@@ -33,10 +34,10 @@ func (s *State) Share(stored journal.Memory) journal.Memory {
 	if gateway.Grounds {
 		next.Facts = s.keptFacts(stored.Facts)
 	}
-	if keys := stored.Met[c.Tool.Name]; gateway.Required && !slices.Contains(keys, c.Key) {
+	if keys := stored.Met[c.Tool.Name]; gateway.Required && !slices.Contains(keys, c.WireKey()) {
 		next.Met = map[string][]string{}
 		maps.Copy(next.Met, stored.Met)
-		next.Met[c.Tool.Name] = append([]string{c.Key}, keys[:min(len(keys), mostMet-1)]...)
+		next.Met[c.Tool.Name] = append([]string{c.WireKey()}, keys[:min(len(keys), mostMet-1)]...)
 	}
 	if masked := appendNew(stored.Masked, s.Masked.Values()); len(masked) > len(stored.Masked) {
 		next.Masked = masked

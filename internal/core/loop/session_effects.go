@@ -21,7 +21,7 @@ func (s *State) withOwnEffects(earlier []journal.SessionEffect, t *Thread) []jou
 			}
 			all = withEffect(all, journal.SessionEffect{
 				Key: c.Key, Tool: c.Tool.Name, State: e.State,
-				Arguments: jsonx.Clip(arguments, 200), Result: jsonx.Clip(e.result, 120), Told: e.told(),
+				Arguments: jsonx.Clip(arguments, 200), Result: jsonx.Clip(e.result, 120), Told: e.told(), Attempt: c.Attempt(),
 			})
 		}
 	}
@@ -83,6 +83,7 @@ func (s *State) News(
 				s.describe(&e, &entry)
 			}
 		}
+		e.Attempt = max(e.Attempt, entry.Attempt)
 		// A run that is taken up after other turns has not seen their conversation.
 		same := func(known journal.SessionEffect) bool { return known.Key == e.Key && known.State == e.State }
 		if s.begun {

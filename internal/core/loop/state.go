@@ -40,8 +40,8 @@ type State struct {
 	preambles map[string]string
 	// format1 says that the present owner decided by the first release's rules, as happens only in a replay.
 	format1 bool
-	// unmet is what the present owner found of a detached call's requirements.
-	unmet string
+	// met is what the present owner found of a gateway call's requirements.
+	met []journal.Requirement
 	// pausedAnew says that the latest pause was on a wait that no earlier one had.
 	pausedAnew bool
 	// barred holds, by key, the doubt in another run that stopped a call. It stops the run's repeats too.

@@ -233,7 +233,7 @@ func (s *State) Behind(attempts []journal.Entry) (*Call, *journal.Effect) {
 			ended := known.State.Unsettled() && !e.State.Unsettled() ||
 				known.State == journal.EffectDone && e.State == journal.EffectUndone
 			if ended && e.Key == c.Key && e.Attempt == c.write.last.Entry.Attempt {
-				return c, &journal.Effect{Call: c.ID, Op: journal.OpNotice, Entry: e}
+				return c, &journal.Effect{Call: c.ID, Op: journal.OpNotice, Entry: e.KnownTo(s.Start.Caller.Subject)}
 			}
 		}
 	}

@@ -112,6 +112,8 @@ type Effect struct {
 	State     journal.EffectState `json:"state"`
 	Repeat    bool                `json:"repeat,omitempty"`
 	Arguments string              `json:"arguments"`
+	// Attempt is the number of the key's attempt that it is.
+	Attempt int `json:"-"`
 	// LandsBy is an unknown effect's: see [Wait.LandsBy].
 	LandsBy journal.Time `json:"lands_by,omitempty"`
 	// Reversible says that the run's own effect stands, and that its tool has an undo.
@@ -174,7 +176,7 @@ func (r *Reading) Run() *Run {
 	for _, e := range s.Effects {
 		c := e.Call
 		effect := Effect{Call: c.ID, Tool: c.Tool.Name, Key: c.Key, State: e.State, Repeat: e.Repeat, Arguments: c.Arguments}
-		if effect.Run = c.DetachedTo(); e.State == journal.EffectUnknown {
+		if effect.Run, effect.Attempt = c.DetachedTo(), c.Attempt(); e.State == journal.EffectUnknown {
 			effect.LandsBy = c.LandsBy()
 		}
 		effect.Reversible = c.Tool.Undo != nil && !run.Undoes && slices.Contains(undoable, c)
