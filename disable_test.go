@@ -9,6 +9,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/core/journal"
+	"github.com/estribo-go/estribo/internal/runs/view"
 )
 
 func TestPromiseADisabledToolBeginsNoAttempt(t *testing.T) {
@@ -113,5 +114,24 @@ func TestADisabledCallDetachesAndADisabledReverseWaits(t *testing.T) {
 	must(runner.Enable(ctx, estribo.Switch{Tool: "release"}))
 	if resumed(t, runner, undo.ID).Status != estribo.StatusDone || len(s.sent) != 2 {
 		t.Errorf("sent %q", s.sent)
+	}
+}
+
+func TestEnablingAToolIsNoOutcome(t *testing.T) {
+	s, ctx := newTill(t, estribo.MemoryStore()), t.Context()
+	must(s.Disable(ctx, estribo.Switch{Tool: "charge", Reason: "a fraud"}))
+	s.as("bob", "r", `charge {"cart":2}`)
+	must(s.Enable(ctx, estribo.Switch{Tool: "charge"}))
+	ref, told := resumed(t, s.Runner, "r").Ref(), ""
+	for event, err := range s.Events(ctx, ref) {
+		if must(event, err).Kind == estribo.EventEffect {
+			told += " " + event.Detail
+		}
+	}
+	for _, moment := range must(view.Open(s.Runner).Timeline(ctx, journal.Ref(ref))).Detail("c1").History {
+		told += " " + moment.What
+	}
+	if told != " sent done asked:disabled enabled sent outcome:done" {
+		t.Errorf("the events and the inspector tell of:%s", told)
 	}
 }

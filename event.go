@@ -190,6 +190,8 @@ func describeEffect(b *journal.Effect) []Event {
 	switch {
 	case b.Op == journal.OpRead:
 		return nil
+	case b.Enables():
+		event = Event{Kind: EventStatus, Detail: string(StatusQueued)}
 	case b.Op == journal.OpIntent:
 		event.Detail = "sent"
 	case b.Op == journal.OpDetach:

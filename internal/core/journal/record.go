@@ -307,6 +307,9 @@ func (e *Effect) Busy() bool {
 	return e.Entry.State == EffectHeld && !e.Abandoned || e.Twin != nil && e.Twin.Live
 }
 
+// Enables reports whether the record only ends a wait for a disabled tool, and so says nothing of the key.
+func (e *Effect) Enables() bool { return e.Op == OpNotice && e.Entry.Attempt == 0 }
+
 // Twin is the same caller's same call, sent by another run under another key.
 type Twin struct {
 	Run  string `json:"run"`

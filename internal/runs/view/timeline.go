@@ -241,6 +241,8 @@ func momentOf(record journal.Record) (call string, m Moment) {
 		m.settles = b.Entry.Attempt > 0 && !b.Entry.State.Unsettled()
 		if b.Op == journal.OpIntent {
 			m.What = "sent"
+		} else if b.Enables() {
+			m.What = "enabled"
 		} else if b.Op == journal.OpDetach {
 			m.What, m.Text = "detached", b.Entry.Detached
 		} else if b.Op == journal.OpResolve && b.Outcome != b.Entry.State {

@@ -5,7 +5,7 @@ import { visible } from './text.js';
 /** @type {Record<string, string>} */
 const names = {
   'asked:approval': 'Asked for approval', 'asked:question': 'Asked', 'asked:in_doubt': 'Put to an operator',
-  'asked:confirmation': 'Waiting for the backend', 'asked:disabled': 'Held, as the tool is off',
+  'asked:confirmation': 'Waiting for the backend', 'asked:disabled': 'Held, as the tool is off', enabled: 'The tool is on again',
   approved: 'Approved', denied: 'Denied', answered: 'Answered', expired: 'Expired, so nothing was sent', sent: 'Sent',
   'outcome:done': 'Done', 'outcome:not_done': 'Not done', 'outcome:unknown': 'Outcome unknown',
   'outcome:accepted': 'Accepted', repaired: 'Repaired',
