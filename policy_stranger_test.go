@@ -90,3 +90,22 @@ func TestNewsOfAStrangersEffectDoesNotNameThem(t *testing.T) {
 		t.Errorf("erasing bob would leave his name in %s", stored)
 	}
 }
+
+func TestAConflictKeepsNoTextOfAnotherSubjectsOpenRequest(t *testing.T) {
+	for _, ruled := range []bool{false, true} {
+		b := newBooking()
+		b.mail.Input = estribo.SchemaJSON(`{"type":"object","required":["order"],"properties":{"order":{},"to":{}}}`)
+		b.mail.Key, b.mail.KeyScope = []string{"order"}, estribo.KeyScopeTenant
+		b.mail.Approval, b.mail.Detach = estribo.ApprovalOperator, true
+		if ruled {
+			b.mail.Rules = []estribo.Rule[json.RawMessage]{{Require: func(*estribo.Facts[json.RawMessage]) error { return nil }}}
+		}
+		runner := newRunner(t, b.agent(false))
+		runShop(t, runner, inSession(estribo.Input{ID: "ana-1", Prompt: `mail {"order":1,"to":"ana@shop.example"}`}))
+		his := runShop(t, runner, estribo.Input{Prompt: `mail {"order":1}`, Caller: estribo.Caller{Subject: "bob"}})
+		says(t, his, "Conflict")
+		if stored := string(must(json.Marshal(recordsOf(t, runner, his.Ref())))); strings.Contains(stored, "ana@") || strings.Contains(stored, "ana-1") {
+			t.Errorf("with rules %t, erasing ana would leave her text in bob's run", ruled)
+		}
+	}
+}

@@ -44,11 +44,14 @@ func (c *Change) asKnownHere(record *journal.Effect) journal.Entry {
 	repeats := e.Arguments == c.Claim.Arguments && !record.Stranger
 	switch {
 	case e.Subject == "" || e.Subject == c.Claim.Subject:
-	case e.State.Unsettled() || e.State == journal.EffectPending || c.Involved || repeats:
+	case e.State.InDoubt() && !record.Stranger || c.Involved || repeats:
 		e = e.KnownTo(c.Claim.Subject)
 	default:
 		e = e.Erased()
 		e.Arguments = `""` // like no call's, and not erased either
+		if record.Entry.Detached != "" {
+			e.Detached = journal.ErasedID(record.Entry.Detached)
+		}
 	}
 	return e
 }
