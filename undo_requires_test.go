@@ -1,6 +1,7 @@
 package estribo_test
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -171,4 +172,24 @@ func TestARenamedToolsEffectMeetsRequires(t *testing.T) {
 	runShop(t, runner, books("hold {}; mail {}"))
 	decided(t, runner, resumed(t, runner, "r.c2"), approval)
 	b.wantSent(t, "reserve mail")
+}
+
+func TestTheCheckBeforeASendNeverRevivesAnUndoneEffect(t *testing.T) {
+	for _, detached := range []bool{false, true} {
+		b := newBooking()
+		b.reserve.KeyScope, b.reserve.ReconcileBefore = estribo.KeyScopeTenant, true
+		b.reserve.Reconcile = func(context.Context, json.RawMessage) (string, bool, error) { return "released", b.sent != nil, nil }
+		store := estribo.MemoryStore()
+		runShop(t, newRunnerOn(t, store, b.agent(false)), estribo.Input{Prompt: "reserve {}; release {}"})
+		if detached {
+			b.reserve.Approval, b.reserve.Detach = estribo.ApprovalOperator, true
+			runner := newRunnerOn(t, store, b.agent(false))
+			runShop(t, runner, books("reserve {}"))
+			decided(t, runner, resumed(t, runner, "r.c1"), approval)
+			b.wantSent(t, "reserve release reserve")
+			continue
+		}
+		b.failures["reserve"] = estribo.NotDone(estribo.Feedback("Sold out."))
+		says(t, runShop(t, newRunnerOn(t, store, b.agent(false)), books("reserve {}; reserve {}")), "Sold out.")
+	}
 }

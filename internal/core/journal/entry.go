@@ -65,6 +65,8 @@ type Entry struct {
 	// unsettled then, and so may have landed after it.
 	Covers []string `json:"covers,omitempty" mask:"keep"`
 	Unsure []string `json:"unsure,omitempty" mask:"keep"`
+	// AfterUndo says that an earlier attempt happened and was undone, so the backend may still have a record of it.
+	AfterUndo bool `json:"after_undo,omitempty"`
 	// UndoneBy is the wire key of the attempt that undid this one.
 	UndoneBy string `json:"undone_by,omitempty" mask:"keep"`
 	// Words holds what backends and operators have said of the key's attempts.

@@ -235,5 +235,6 @@ func (c *Change) stranger(e journal.Entry) bool {
 func (c *Change) newAttempt(previous journal.Entry, now journal.Time) journal.Entry {
 	e := c.Claim
 	e.Attempt, e.FirstSent = previous.Attempt+1, now
+	e.AfterUndo = previous.AfterUndo || previous.State == journal.EffectUndone
 	return e
 }

@@ -133,7 +133,7 @@ func (s *State) askBackend(c *Call, m *Move) (stopped bool) {
 	switch last := c.write.last; {
 	case !s.usesLedger(c) || c.Tool.Reconcile == nil || !c.Tool.Reconcile.Before:
 		return false
-	case last.Entry.State == journal.EffectUndone:
+	case last.Entry.State == journal.EffectUndone || last.Entry.AfterUndo:
 		return false // it would find the attempt that was undone
 	case last.Op != journal.OpReconcile:
 		m.act(c.action(Reconcile))
