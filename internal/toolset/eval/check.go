@@ -80,7 +80,7 @@ func (e *evaluation) checkCase(c *cases.Case, variants []*Variant, known []llm.T
 }
 
 // oddArguments points out the expected arguments that a model which follows the schema would never send, such as
-// a misspelt name or a number in quotes.
+// a misspelt name, or words for a number.
 func oddArguments(c *cases.Case, known []llm.Tool) (notes []string) {
 	for _, want := range c.Calls {
 		if want.BFCL || want.Arguments == nil {
@@ -93,7 +93,7 @@ func oddArguments(c *cases.Case, known []llm.Tool) (notes []string) {
 			case properties == nil || value.Type == gjson.Null || strings.HasPrefix(name.Str, "$"):
 			case declared == "":
 				notes = append(notes, fmt.Sprintf("Line %d expects the argument %.60q, which %s does not declare.", c.Line, name.Str, want.Tool))
-			case kind != "" && !value.IsObject() && (kind == "string") != (value.Type == gjson.String):
+			case kind == "string" && value.IsArray(), kind != "" && kind != "string" && value.Str != "" && !jsonx.Valid(value.Str):
 				notes = append(notes, fmt.Sprintf("Line %d expects %.60s for %s, whose type is %s.", c.Line, value.Raw, name.Str, kind))
 			}
 		}

@@ -230,11 +230,12 @@ func TestWhatCannotBeMeasuredIsRefusedBeforeAnyRequest(t *testing.T) {
 
 func TestExpectedArgumentsThatContradictTheSchemaArePointedOut(t *testing.T) {
 	has(t, run(t, casesOf(t,
-		`{"input": "x", "tool": "a", "arguments": {"n": "1"}}`,
+		`{"input": "x", "tool": "a", "arguments": {"n": "one"}}`,
 		`{"input": "x", "tool": "a", "arguments": {"m": 1}}`,
+		`{"input": "x", "tool": "a", "arguments": {"n": "1"}}`,
 		`{"input": "x", "tool": "a", "arguments": {"n": {"$any": [1, 2]}, "m": null}}`,
 	), Options{}, listOf(obedient)),
-		"notes", `["Line 1 expects \"1\" for n, whose type is integer.","Line 2 expects the argument \"m\", which a does not declare."]`)
+		"notes", `["Line 1 expects \"one\" for n, whose type is integer.","Line 2 expects the argument \"m\", which a does not declare."]`)
 }
 
 func TestToolAndModelTextStaysText(t *testing.T) {

@@ -145,7 +145,12 @@ func TestPatterns(t *testing.T) {
 	for _, c := range []struct{ pattern, value, want string }{
 		{`{"a": 1}`, `{"a": 1.0, "b": 2}`, ""},
 		{`{"a": 9007199254740993}`, `{"a": 9007199254740992}`, "a should be 9007199254740993"},
-		{`{"a": 1}`, `{"a": "1"}`, "a should be 1"},
+		{`{"a": 1, "b": "2.50", "c": "true"}`, `{"a": "1", "b": 2.5, "c": true}`, ""},
+		{`{"a": 7}`, `{"a": "007"}`, "a should be 7"},
+		{`{"a": "1.10"}`, `{"a": "1.1"}`, `a should be "1.10"`},
+		{`{"a": {"$contains": 1042}}`, `{"a": "A-1042"}`, ""},
+		{`{"a": {"$regex": "^10"}}`, `{"a": 1042}`, ""},
+		{`{"a": "an\u0303o", "b": {"$contains": "N\u0303"}}`, `{"a": "año", "b": "año"}`, ""},
 		{`{"a": true}`, `{"a": false}`, "a should be true"},
 		{`{"a": "x"}`, `{"a": "X"}`, `a should be "x"`},
 		{`{"a": null}`, `{}`, ""},

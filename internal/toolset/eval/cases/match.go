@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/estribo-go/estribo/internal/text/jsonx"
 	"github.com/estribo-go/estribo/internal/text/schema"
@@ -44,7 +45,7 @@ func mismatch(want, got gjson.Result, at string) string {
 			}
 		}
 		return ""
-	case sameScalar(want, got):
+	case want.Type == got.Type && sameScalar(want, got), want.Type != got.Type && sameScalar(unquoted(want), unquoted(got)):
 		return ""
 	}
 	return differs(at, want, got)
@@ -69,8 +70,22 @@ func sameScalar(a, b gjson.Result) bool {
 		second, errSecond := jsonx.Number(b.Raw)
 		return errFirst == nil && errSecond == nil && first == second
 	}
-	return a.Str == b.Str
+	return norm.NFC.String(a.Str) == norm.NFC.String(b.Str)
 }
+
+// unquoted returns the number or boolean that a text spells. YAML and spreadsheets add and drop quotes, and a tool
+// need have no schema that says which was meant.
+func unquoted(v gjson.Result) gjson.Result {
+	if inner := gjson.Parse(v.Str); inner.Raw == v.Str && isScalar(inner) && inner.Type != gjson.String && jsonx.Valid(v.Str) {
+		return inner
+	}
+	return v
+}
+
+func isScalar(v gjson.Result) bool { return v.Type != gjson.Null && v.Type != gjson.JSON }
+
+// textOf returns a scalar as it is written, with its accents composed.
+func textOf(v gjson.Result) string { return norm.NFC.String(jsonx.Unquote(v.Raw)) }
 
 // testOf returns the test that a pattern stands for, if it is one.
 func testOf(pattern gjson.Result) (name string, operand gjson.Result) {
@@ -86,17 +101,17 @@ func passes(test string, operand, got gjson.Result) bool {
 		return slices.ContainsFunc(operand.Array(), func(option gjson.Result) bool { return mismatch(option, got, "") == "" })
 	case test == "$contains" && got.IsArray():
 		return slices.ContainsFunc(got.Array(), func(item gjson.Result) bool { return mismatch(operand, item, "") == "" })
-	case got.Type != gjson.String || operand.Type != gjson.String:
+	case !isScalar(got) || !isScalar(operand):
 		return false
 	case test == "$contains":
-		return containsFold(got.Str, operand.Str)
+		return containsFold(textOf(got), textOf(operand))
 	}
-	matched, _ := regexp.MatchString(operand.Str, got.Str) // checkPattern has compiled it
+	matched, _ := regexp.MatchString(textOf(operand), textOf(got)) // checkPattern has compiled it
 	return matched
 }
 
 func containsFold(text, part string) bool {
-	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
+	return strings.Contains(strings.ToLower(norm.NFC.String(text)), strings.ToLower(norm.NFC.String(part)))
 }
 
 func checkPattern(pattern gjson.Result) error {
