@@ -28,9 +28,15 @@ var (
 
 // ReadAll stops at a limit of whole megabytes, so that an endless input fails at once.
 func ReadAll(from io.Reader, limit int) ([]byte, error) {
+	tooLarge := fmt.Errorf("it is %w of %d MB", ErrLimit, limit>>20)
+	if file, ok := from.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > int64(limit) {
+			return nil, tooLarge
+		}
+	}
 	data, err := io.ReadAll(io.LimitReader(from, int64(limit)+1))
 	if len(data) > limit {
-		return nil, fmt.Errorf("it is %w of %d MB", ErrLimit, limit>>20)
+		return nil, tooLarge
 	}
 	return data, err
 }

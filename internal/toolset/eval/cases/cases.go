@@ -8,8 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -144,12 +142,7 @@ type row struct {
 }
 
 func readRows(path, encoding string) (rows []row, notes []string, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	data, err := textfile.ReadBytes(path, maxBytes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -160,10 +153,7 @@ func readRows(path, encoding string) (rows []row, notes []string, err error) {
 }
 
 func split(extension, encoding string, data []byte) (rows []row, notes []string, err error) {
-	switch {
-	case len(data) > maxBytes:
-		return nil, nil, fmt.Errorf("a file of cases may take at most %d MB", maxBytes>>20)
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
 		return nil, nil, errors.New("this is a workbook or an archive: save the cases as CSV")
 	}
 	if data, err = charset.Decode(data, encoding); errors.Is(err, textfile.ErrEncoding) {
