@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"encoding/base64"
@@ -99,6 +100,8 @@ type issuer struct {
 	fetches atomic.Int32
 	// keys, if set, answers in the place of the key set.
 	keys atomic.Pointer[string]
+	// status, if set, answers in the place of the metadata.
+	status atomic.Int32
 }
 
 type claims map[string]any
@@ -110,6 +113,7 @@ func newIssuer(t *testing.T) *issuer {
 	t.Cleanup(web.Close)
 	i.url = web.URL
 	mux.HandleFunc("/.well-known/oauth-authorization-server", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(cmp.Or(int(i.status.Load()), http.StatusOK))
 		fmt.Fprintf(w, `{"issuer":%q,"jwks_uri":%q}`, i.url, i.url+"/keys")
 	})
 	mux.HandleFunc("/keys", func(w http.ResponseWriter, _ *http.Request) {

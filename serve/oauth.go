@@ -16,6 +16,7 @@ import (
 	"github.com/estribo-go/estribo/internal/core/engine"
 	"github.com/estribo-go/estribo/internal/core/ledger"
 	"github.com/estribo-go/estribo/internal/server/serving"
+	"github.com/estribo-go/estribo/internal/sys/oauthmeta"
 )
 
 // OAuth describes the signed JWT access tokens that a server accepts. It issues none itself.
@@ -49,17 +50,25 @@ type verifier struct {
 func newVerifier(ctx context.Context, cfg OAuth, log *slog.Logger) (*verifier, error) {
 	issuer, errIssuer := secureURL("issuer", cfg.Issuer)
 	resource, errResource := secureURL("resource", cfg.Resource)
-	err := errors.Join(errIssuer, errResource)
-	if err == nil && cfg.KeysURL == "" {
-		cfg.KeysURL, err = discoverKeys(ctx, issuer, cfg.Issuer)
-	}
-	if err == nil {
-		_, err = secureURL("keys URL", cfg.KeysURL)
-	}
-	if err != nil {
+	if err := errors.Join(errIssuer, errResource); err != nil {
 		return nil, err
 	}
-	return &verifier{cfg, resource, newKeySet(cfg.KeysURL, log), scopePrefix(append([]string{cfg.OperatorScope}, cfg.Scopes...))}, nil
+	keys := newKeySet(log, func(ctx context.Context) (address string, err error) {
+		if address = cfg.KeysURL; address == "" {
+			address, err = discoverKeys(ctx, issuer, cfg.Issuer)
+		}
+		if err == nil {
+			_, err = secureURL("keys URL", address)
+		}
+		return address, err
+	})
+	// An outage must not keep a restarted server from its runs.
+	if err := keys.locate(ctx); oauthmeta.IsOutage(err) {
+		keys.fail(err)
+	} else if err != nil {
+		return nil, err
+	}
+	return &verifier{cfg, resource, keys, scopePrefix(append([]string{cfg.OperatorScope}, cfg.Scopes...))}, nil
 }
 
 func secureURL(what, text string) (*url.URL, error) {

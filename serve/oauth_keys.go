@@ -45,7 +45,9 @@ func discoverKeys(ctx context.Context, issuer *url.URL, spelled string) (string,
 		}
 		return nil
 	})
-	if err != nil {
+	if oauthmeta.IsOutage(err) {
+		return "", err
+	} else if err != nil {
 		return "", fmt.Errorf("cannot find the keys of the OAuth issuer; check its URL, or give that of its key set:\n%w", err)
 	}
 	return found.KeysURL, nil
@@ -53,8 +55,10 @@ func discoverKeys(ctx context.Context, issuer *url.URL, spelled string) (string,
 
 // keySet follows an issuer's signing keys.
 type keySet struct {
-	url string
-	log *slog.Logger
+	// url is empty until find has given it. Only the start and then one fetch at a time use it.
+	url  string
+	find func(context.Context) (string, error)
+	log  *slog.Logger
 	// A token that fails to verify may have a new key. The limit keeps a stream of wrong tokens from becoming one of
 	// requests to the issuer.
 	limit    *rate.Limiter
@@ -69,10 +73,12 @@ type keyCopy struct {
 	life    time.Duration
 	// down says that a later fetch has failed.
 	down bool
+	// mayPass says that an outage was the cause.
+	mayPass bool
 }
 
-func newKeySet(url string, log *slog.Logger) *keySet {
-	set := &keySet{url: url, log: log, limit: rate.NewLimiter(1, 5)}
+func newKeySet(log *slog.Logger, find func(context.Context) (string, error)) *keySet {
+	set := &keySet{find: find, log: log, limit: rate.NewLimiter(1, 5)}
 	set.held.Store(new(keyCopy))
 	return set
 }
@@ -126,13 +132,33 @@ func (s *keySet) refresh() {
 	if !s.limit.Allow() {
 		return
 	}
-	next, err := fetchKeys(s.url)
-	if err != nil {
-		if next = *s.held.Load(); !next.down {
-			s.log.Warn("the OAuth issuer's keys cannot be fetched", "error", err)
-		}
-		next.down = true
+	if err := s.locate(context.Background()); err != nil {
+		s.fail(err)
+	} else if next, err := fetchKeys(s.url); err != nil {
+		s.fail(err)
+	} else {
+		s.held.Store(&next)
 	}
+}
+
+func (s *keySet) locate(ctx context.Context) error {
+	if s.url != "" {
+		return nil
+	}
+	address, err := s.find(ctx)
+	if err == nil {
+		s.url = address
+	}
+	return err
+}
+
+// fail logs the first failure, and one of another kind: an issuer that is back may turn out to be misconfigured.
+func (s *keySet) fail(err error) {
+	next, mayPass := *s.held.Load(), oauthmeta.IsOutage(err)
+	if !next.down || next.mayPass != mayPass {
+		s.log.Warn("the OAuth issuer's keys cannot be fetched, so tokens with no known key get 503", "error", err)
+	}
+	next.down, next.mayPass = true, mayPass
 	s.held.Store(&next)
 }
 

@@ -4,7 +4,12 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"fmt"
+	"io"
+	"log"
+	"log/slog"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -126,5 +131,39 @@ func TestScopesThatAreAskedLongAndGrantedShort(t *testing.T) {
 
 	if prefix := scopePrefix([]string{"https://shop.example/orders/read", "https://shop.example/admin/read"}); prefix != "" {
 		t.Errorf("a bare read would count under %s", prefix)
+	}
+}
+
+func TestAServerStartsWhileItsIssuerIsDown(t *testing.T) {
+	i := newIssuer(t)
+	i.status.Store(http.StatusBadGateway)
+	s := newSite(t, i.config())
+	contains(t, s.log.String(), "status 502")
+	ana := s.as(i.token("ana", nil))
+	ana.get("/v1/runs").is(503, "same token")
+	s.as("operator").get("/v1/runs").is(200)
+
+	i.status.Store(http.StatusNotFound)
+	ana.get("/v1/runs").is(503)
+	contains(t, s.log.String(), "check its URL")
+	i.status.Store(0)
+	ana.get("/v1/runs").is(200)
+
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	newSite(t, (&issuer{url: gone.URL}).config()).as(i.token("ana", nil)).get("/v1/runs").is(503)
+}
+
+func TestAMisconfiguredIssuerStopsTheStart(t *testing.T) {
+	i := newIssuer(t)
+	untrusted := httptest.NewUnstartedServer(nil)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	for address, want := range map[string]string{
+		i.url + "/": "it spells the issuer", i.url + "/realm": "status 404", untrusted.URL: "certificate",
+	} {
+		_, err := newVerifier(t.Context(), *(&issuer{url: address}).config().OAuth, slog.Default())
+		contains(t, fmt.Sprint(err), want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -37,9 +38,29 @@ func Find(ctx context.Context, issuer *url.URL, accept func(Issuer) error) (Issu
 		if err == nil {
 			return found, nil
 		}
-		failures = append(failures, fmt.Errorf("%s: %w", address, err))
+		if failures = append(failures, fmt.Errorf("%s: %w", address, err)); errors.Is(err, context.DeadlineExceeded) {
+			break // the other addresses are on the same host
+		}
 	}
 	return Issuer{}, errors.Join(failures...)
+}
+
+// outage marks a failure that may pass with nothing changed on our side.
+type outage struct{ error }
+
+func (e outage) Unwrap() error { return e.error }
+
+// IsOutage tells an issuer that is down from one that is misnamed or not trusted.
+func IsOutage(err error) bool { return errors.As(err, new(outage)) }
+
+// unanswered marks the errors that neither the address nor a certificate is the cause of.
+func unanswered(err error) error {
+	name, isLookup := errors.AsType[*net.DNSError](err)
+	_, isNetwork := errors.AsType[net.Error](err)
+	if isLookup && name.IsNotFound || !isNetwork && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return outage{err}
 }
 
 // Get fetches a JSON document of up to 1 MB.
@@ -50,10 +71,12 @@ func Get[T any](ctx context.Context, address string) (document T, _ http.Header,
 	}
 	res, err := (&http.Client{Timeout: 10 * time.Second, CheckRedirect: staysSecure}).Do(req)
 	if err != nil {
-		return document, nil, errors.Unwrap(err) // which repeats the address
+		return document, nil, unanswered(errors.Unwrap(err)) // the wrapper repeats the address
 	}
 	defer res.Body.Close()
 	switch {
+	case res.StatusCode >= http.StatusInternalServerError || res.StatusCode == http.StatusTooManyRequests:
+		err = outage{fmt.Errorf("status %d", res.StatusCode)}
 	case res.StatusCode != http.StatusOK:
 		err = fmt.Errorf("status %d", res.StatusCode)
 	case json.NewDecoder(io.LimitReader(res.Body, 1<<20)).Decode(&document) != nil:
