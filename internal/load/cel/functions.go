@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	_ "time/tzdata" // the Docker image and Windows have no zones of their own
 
 	"cel.dev/cel-go/common/functions"
 	"cel.dev/cel-go/common/operators"
