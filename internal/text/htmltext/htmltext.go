@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -22,7 +21,7 @@ func Text(source string) (string, error) {
 	if err != nil {
 		return "", errors.New("its HTML is nested too deeply")
 	}
-	w := textWriter{striking: strikingClasses(page)}
+	w := textWriter{striking: strikingSelectors(page), above: map[string]int{}}
 	w.node(page)
 	if w.endStrike(); w.full() {
 		return "", errors.New("its text is over the limit of 32 MB")
@@ -38,7 +37,9 @@ type textWriter struct {
 	marker string
 	// inStrike says that the mark which ends struck-out text is still to be written.
 	inStrike bool
-	striking map[string]bool
+	striking map[string][]selector
+	// above counts the names of the open elements.
+	above map[string]int
 	within
 }
 
@@ -46,6 +47,8 @@ type textWriter struct {
 type within struct {
 	inPre, inCell, struck bool
 	table                 *table
+	// indent stands before the items of a list.
+	indent string
 }
 
 func (w *textWriter) full() bool { return w.out.Len() > maxText }
@@ -99,22 +102,19 @@ func (w *textWriter) node(n *html.Node) {
 	}
 	if unseen(n) || w.full() {
 		return
+	} else if n.DataAtom == atom.Svg {
+		w.image(labelOf(n))
+		return
 	}
-	breaks, outer := breaksAround(n.DataAtom), w.within
+	breaks, outer, names := breaksAround(n.DataAtom), w.within, namesOf(n)
 	w.lineBreak(breaks)
-	w.struck = w.struck || w.strikes(n)
+	w.struck = w.struck || w.strikes(n, names)
+	w.countAbove(names, 1)
 	w.enter(n)
-	written, items := w.out.Len(), 0
-	if start, err := strconv.Atoi(attribute(n, "start")); err == nil {
-		items = start - 1
-	}
+	written, items := w.out.Len(), listOf(n)
 	for child := range n.ChildNodes() {
 		if child.DataAtom == atom.Li {
-			if items++; n.DataAtom == atom.Ol {
-				w.marker = strconv.Itoa(items) + ". "
-			} else {
-				w.marker = "- "
-			}
+			w.marker = w.indent + items.marker(child)
 		}
 		w.node(child)
 		if child.DataAtom == atom.Li {
@@ -125,6 +125,7 @@ func (w *textWriter) node(n *html.Node) {
 		w.out.WriteString(" <" + href + ">")
 	}
 	w.leave(n, written)
+	w.countAbove(names, -1)
 	w.within = outer
 	w.lineBreak(breaks)
 }
@@ -142,10 +143,43 @@ func (w *textWriter) enter(n *html.Node) {
 	case atom.Sup:
 		w.write("^") // or 10 to the 6th would read as 106
 	case atom.Img:
-		if alt := attribute(n, "alt"); alt != "" {
-			w.words(" [image: " + alt + "] ")
+		w.image(attribute(n, "alt"))
+	case atom.Input:
+		w.words(shownIn(n))
+	case atom.Li:
+		if len(w.indent) < maxIndent && !w.inCell {
+			w.indent += "  "
 		}
 	}
+}
+
+func (w *textWriter) image(label string) {
+	if label != "" {
+		w.words(" [image: " + label + "] ")
+	}
+}
+
+// labelOf returns what a drawing stands for, as a tick in a table does for yes.
+func labelOf(svg *html.Node) string {
+	for child := range svg.ChildNodes() {
+		if child.Data == "title" && child.FirstChild != nil {
+			return child.FirstChild.Data
+		}
+	}
+	return attribute(svg, "aria-label")
+}
+
+// shownIn returns what a reader sees in a form's field.
+func shownIn(input *html.Node) string {
+	switch kind := strings.ToLower(attribute(input, "type")); {
+	case kind == "hidden" || kind == "password":
+		return ""
+	case kind != "checkbox" && kind != "radio":
+		return " " + attribute(input, "value") + " "
+	case hasAttribute(input, "checked"):
+		return " [x] "
+	}
+	return " [ ] "
 }
 
 // leave ends an element whose own text begins at an offset.
@@ -180,12 +214,16 @@ var (
 
 func unseen(n *html.Node) bool {
 	switch n.DataAtom {
-	case atom.Script, atom.Style, atom.Template, atom.Svg, atom.Iframe, atom.Noembed, atom.Noframes:
+	case atom.Script, atom.Style, atom.Template, atom.Iframe, atom.Noembed, atom.Noframes:
 		return true
 	}
 	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool {
 		return a.Key == "hidden" || a.Key == "style" && hiddenStyle.MatchString(a.Val)
 	})
+}
+
+func hasAttribute(n *html.Node, name string) bool {
+	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name })
 }
 
 func attribute(n *html.Node, name string) string {

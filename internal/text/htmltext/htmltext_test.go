@@ -25,6 +25,13 @@ func TestText(t *testing.T) {
 		"<style>/* a, */ .c3,b.x{text-decoration:line-through} .was .p{text-decoration:line-through}</style>" +
 			"<i class=c3>9</i> <i class='x p'>5</i> <b class=x>8</b>": "~~9~~ 5 ~~8~~",
 		"<table><tr style='text-decoration:line-through'><td rowspan=2>a<td>9<tr><td>5": "| ~~a~~ | ~~9~~\n| ~~a~~ | 5",
+		"<style>#w, .card .was .p, p>b.x.y {text-decoration:line-through}</style><i id=w>9</i> 1 <b class='x y'>2</b>" +
+			"<div class=card><i class=p>3</i><p class=was><u><i class=p>8</i></u> 4 <b class='y x'>7</b>": "~~9~~ 1 2\n3\n\n~~8~~ 4 ~~7~~",
+
+		"<ol><li value=7>a<ol type=a><li>b<li>c</ol><li>d<ol type=I start=4><li>e</ol></ol>": "7. a\n  a. b\n  b. c\n8. d\n  IV. e",
+		"<ol reversed><li>a<li>b</ol>": "2. a\n1. b",
+		"<input type=checkbox checked>a <input type=RADIO>b <input value=9><input type=hidden value=x>": "[x] a [ ] b 9",
+		"<table><tr><td>a<td><svg aria-label=Yes></svg><td><svg><title>No</title><text>x</text></svg>":  "| a | [image: Yes] | [image: No]",
 	} {
 		if got, err := Text(source); got != want || err != nil {
 			t.Errorf("%s\ngot  %q, %v\nwant %q", source, got, err, want)

@@ -13,15 +13,22 @@ const strike = "~~"
 
 var (
 	lineThrough = regexp.MustCompile(`(?i)text-decoration(-line)?\s*:[^;]*line-through`)
-	// A selector with more in it, such as ".was .price", does not hold for every element of its class.
-	classSelector = regexp.MustCompile(`^\w*\.[\w-]+$`)
+	// plainSelector matches one made only of tags, classes and ids, such as "p.price > .was".
+	plainSelector = regexp.MustCompile(`^(?:[.#]?[\w-]+\b[\s>]*){1,8}$`)
+	selectorName  = regexp.MustCompile(`[.#]?[\w-]+`)
 	styleComment  = regexp.MustCompile(`(?s)/\*.*?\*/|<!--`)
 )
 
-// strikingClasses returns the selectors, as .class or tag.class, that a page's own styles strike out. Those of
-// Tailwind and Bootstrap are in files that are not fetched.
-func strikingClasses(page *html.Node) map[string]bool {
-	found := map[string]bool{".line-through": true, ".text-decoration-line-through": true}
+// selector holds the names that an element must have, and those that must be among its ancestors'.
+type selector struct{ own, above []string }
+
+// maxSelectors bounds those that are tried for one name of an element.
+const maxSelectors = 32
+
+// strikingSelectors returns those that a page's own styles strike out, by their last names. The classes of Tailwind
+// and Bootstrap are in files that are not fetched.
+func strikingSelectors(page *html.Node) map[string][]selector {
+	found := map[string][]selector{".line-through": {{}}, ".text-decoration-line-through": {{}}}
 	for n := range page.Descendants() {
 		if n.DataAtom != atom.Style || n.FirstChild == nil {
 			continue
@@ -31,9 +38,14 @@ func strikingClasses(page *html.Node) map[string]bool {
 			if !lineThrough.MatchString(declarations) {
 				continue
 			}
-			for selector := range strings.SplitSeq(selectors[strings.LastIndex(selectors, ";")+1:], ",") {
-				if selector = strings.TrimSpace(selector); classSelector.MatchString(selector) {
-					found[selector] = true
+			for text := range strings.SplitSeq(selectors[strings.LastIndex(selectors, ";")+1:], ",") {
+				if text = strings.Trim(text, " \t\r\n>"); !plainSelector.MatchString(text) {
+					continue
+				}
+				last := strings.LastIndexAny(text, " \t\r\n>") + 1
+				s := selector{selectorName.FindAllString(text[last:], -1), selectorName.FindAllString(text[:last], -1)}
+				if key := s.own[len(s.own)-1]; len(found[key]) < maxSelectors {
+					found[key] = append(found[key], s)
 				}
 			}
 		}
@@ -41,12 +53,31 @@ func strikingClasses(page *html.Node) map[string]bool {
 	return found
 }
 
-func (w *textWriter) strikes(n *html.Node) bool {
+// namesOf returns an element's tag, id and classes, sorted, as selectors write them.
+func namesOf(n *html.Node) []string {
+	names := []string{n.Data, "#" + attribute(n, "id")}
+	for class := range strings.FieldsSeq(attribute(n, "class")) {
+		names = append(names, "."+class)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (w *textWriter) strikes(n *html.Node, names []string) bool {
+	lacks := func(name string) bool { _, found := slices.BinarySearch(names, name); return !found }
+	matches := func(s selector) bool {
+		return !slices.ContainsFunc(s.own, lacks) && !slices.ContainsFunc(s.above, func(name string) bool { return w.above[name] == 0 })
+	}
 	return n.DataAtom == atom.Del || n.DataAtom == atom.S || n.DataAtom == atom.Strike ||
 		lineThrough.MatchString(attribute(n, "style")) ||
-		slices.ContainsFunc(strings.Fields(attribute(n, "class")), func(class string) bool {
-			return w.striking["."+class] || w.striking[n.Data+"."+class]
-		})
+		slices.ContainsFunc(names, func(name string) bool { return slices.ContainsFunc(w.striking[name], matches) })
+}
+
+// countAbove adds an element's names to those of the open elements, or takes them away.
+func (w *textWriter) countAbove(names []string, by int) {
+	for _, name := range names {
+		w.above[name] += by
+	}
 }
 
 func (w *textWriter) endStrike() {
