@@ -18,6 +18,8 @@ import (
 	"github.com/estribo-go/estribo/tools/internal/arguments"
 )
 
+const readOnlyCode = "25006"
+
 type postgres struct{ pool *pgxpool.Pool }
 
 func openPostgres(url string) (backend, error) {
@@ -151,6 +153,9 @@ func (p postgres) run(ctx context.Context, q *query, values []string, out *rows)
 	}
 	// Class 22 is for bad data, and 23 for a constraint. A syntax error at this point is in a value, such as a tsquery.
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && q.writes && refusal.Code == readOnlyCode {
+		p.pool.Reset() // after a switchover, only a new connection finds the primary
+	}
 	if ok && (strings.HasPrefix(refusal.Code, "22") || strings.HasPrefix(refusal.Code, "23") || refusal.Code == "42601") {
 		return badValue(refusal.Message)
 	}

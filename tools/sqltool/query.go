@@ -28,6 +28,9 @@ var (
 	nullTest      = regexp.MustCompile(`(?i)^\s+(is\s+(not\s+)?null|isnull|notnull)\b`)
 )
 
+// textFunctions may stand between MATCH and its parameter.
+var textFunctions = []string{"lower", "upper", "trim", "coalesce", "ifnull"}
+
 var (
 	errWrites      = errors.New("the query must be one SELECT, unless the tool's effect is write or destructive")
 	errNoReturning = errors.New("the query must end with RETURNING and some columns, to show what it changed")
@@ -86,7 +89,7 @@ func (s *scanner) next() error {
 	default:
 		s.out.WriteString(token)
 	}
-	if wordPattern.MatchString(token) {
+	if wordPattern.MatchString(token) && !slices.Contains(textFunctions, strings.ToLower(token)) {
 		s.lastWord = strings.ToLower(token)
 	}
 	if s.last = token; s.first == "" && token != "(" {

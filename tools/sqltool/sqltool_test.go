@@ -213,5 +213,5 @@ func TestOrdinaryWordsInAFullTextQuery(t *testing.T) {
 			cases = append(cases, [3]string{rows + search, `{"a":` + jsonx.Quote(words) + "}", jsonx.List(found)})
 		}
 	}
-	expect(t, db, cases)
+	expect(t, db, append(cases, [3]string{rows + " where found match lower(trim(:a))", `{"a":"mum's"}`, `[{"n":3}]`}))
 }

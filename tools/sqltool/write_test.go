@@ -7,6 +7,7 @@ import (
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/estribotest"
+	"github.com/estribo-go/estribo/internal/dev/testenv/pgtest"
 	"github.com/estribo-go/estribo/tools/sqltool"
 )
 
@@ -67,4 +68,24 @@ func TestAWriteIsOneStatementThatReturnsItsRows(t *testing.T) {
 		}
 		expect(t, db, [][3]string{{"select count(*) as n from gifts", "{}", `[{"n":2}]`}})
 	})
+}
+
+// The setting stands in for a switchover: the open connections can no longer write, and a new one can.
+func TestAWriteLeavesADemotedPrimary(t *testing.T) {
+	url := pgtest.URL(t)
+	pgtest.Exec(t, url, gifts)
+	db := open(t, url)
+	write := func(value string) error {
+		tool, err := writer(db, "update gifts set id = id where id = :a returning "+value)
+		if err == nil {
+			_, err = tool.Run(t.Context(), json.RawMessage(`{"a":2}`))
+		}
+		return err
+	}
+	if err := write("set_config('default_transaction_read_only', 'on', false)"); err != nil {
+		t.Fatal(err)
+	}
+	if first, second := write("id"), write("id"); second != nil {
+		t.Errorf("got %v, and then %v", first, second)
+	}
 }
