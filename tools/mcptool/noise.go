@@ -2,6 +2,7 @@ package mcptool
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -9,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// Programs print what they should not to standard output. Without a line end, that joins the next message.
+// Programs print what they should not to standard output. Without a line end, that joins a message.
 
 // doubtTime is how long a response behind noise waits. It may be a copy in a log, which the real one then follows.
 const doubtTime = 200 * time.Millisecond
@@ -23,6 +24,12 @@ type received struct {
 // next returns the program's next message, or false at the end of its output. All else goes to the log.
 func (p *process) next() (received, bool) {
 	for {
+		if line := p.rest; len(line) > 0 {
+			if m, ok := p.sift(line); ok {
+				return m, true
+			}
+			continue
+		}
 		var due <-chan time.Time
 		if len(p.doubted) > 0 {
 			due = time.After(time.Until(p.doubted[0].until))
@@ -30,9 +37,7 @@ func (p *process) next() (received, bool) {
 		select {
 		case line, open := <-p.lines:
 			if open {
-				if m, ok := p.sift(line); ok {
-					return m, true
-				}
+				p.rest = line
 				continue
 			} else if len(p.doubted) == 0 {
 				return received{}, false
@@ -51,11 +56,18 @@ type doubted struct {
 	until time.Time
 }
 
+// sift takes the first message of a line, and leaves what follows it in p.rest.
 func (p *process) sift(line []byte) (_ received, ready bool) {
-	if message, err := jsonrpc.DecodeMessage(line); err == nil {
-		return received{message, line}, true
+	var first json.RawMessage
+	if decoder := json.NewDecoder(bytes.NewReader(line)); decoder.Decode(&first) == nil {
+		if message, err := jsonrpc.DecodeMessage(first); err == nil {
+			p.rest = bytes.TrimSpace(line[decoder.InputOffset():])
+			return received{message, first}, true
+		}
 	}
-	text := lastObject(line)
+	p.rest = nil
+	end := bytes.LastIndexByte(line, '}') + 1
+	text := lastObject(line[:end])
 	message, _ := jsonrpc.DecodeMessage(text)
 	m := received{message, text}
 	// Any other request may be one of ours, in a log.
@@ -64,7 +76,7 @@ func (p *process) sift(line []byte) (_ received, ready bool) {
 	}
 	if p.awaits(m) {
 		p.doubted = append(p.doubted, doubted{m, time.Now().Add(doubtTime)})
-		line = line[:len(line)-len(text)]
+		line = line[:end-len(text)]
 	}
 	fmt.Fprintf(&p.log, "%.300s\n", line)
 	return m, ready

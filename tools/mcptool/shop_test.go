@@ -64,11 +64,11 @@ func serveCanned(tools string) {
 			"tools/call": `{"content":[{"type":"text","text":"fine"},{"type":"hologram","shape":"\"}\\"}]}`,
 		}[request.Method]
 		if known {
-			noise := ""
+			noise, after := "", ""
 			if request.Method == "tools/call" {
-				noise = strings.ReplaceAll(os.Getenv("NOISE"), "ID", string(request.ID))
+				noise, after, _ = strings.Cut(strings.ReplaceAll(os.Getenv("NOISE"), "ID", string(request.ID)), "REPLY")
 			}
-			fmt.Printf(`%s{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", noise, request.ID, result)
+			fmt.Printf(`%s{"jsonrpc":"2.0","id":%s,"result":%s}%s`+"\n", noise, request.ID, result, after)
 		} else if request.ID != nil {
 			os.Exit(1)
 		}

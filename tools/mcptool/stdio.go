@@ -30,6 +30,8 @@ type process struct {
 	// lines is the program's output. Once it is closed, readErr says why.
 	lines   chan []byte
 	readErr error
+	// rest is what has yet to be read of the latest line.
+	rest    []byte
 	doubted []doubted
 
 	writing sync.Mutex

@@ -56,6 +56,7 @@ func TestNoiseOnStandardOutput(t *testing.T) {
 	for _, noise := range []string{
 		"Saving... ", "\ufeff", "\x1b[2K50%\r", `{"level":"info"}`, `{ "open \`, "a line\n{\n",
 		"upstream said " + logged + "\n", `got {"jsonrpc":"2.0","id":ID,"method":"tools/call"}` + "\n",
+		"REPLY saved {1}", "\x1b[1mREPLY\x1b[0m", `{"jsonrpc":"2.0","method":"notifications/message","params":{}}`,
 	} {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
@@ -69,7 +70,7 @@ func TestNoiseOnStandardOutput(t *testing.T) {
 
 func TestOneBrokenSchema(t *testing.T) {
 	const tools = `[{"name":"good","inputSchema":{"type":"object","properties":{"z":{},"a":{"maximum":9007199254740993}}}},` +
-		`{"name":"bad","inputSchema":{"type":"object","properties":{"n":{"type":"int"}}}}]`
+		`{"name":"bad","inputSchema":{"type":"object","properties":{"n":{"type":"whole"}}}}]`
 	toolset := canned(t, tools)
 	tooltest.Refuses(t, toolset, `"bad" has a broken input schema`, "include", "overrides")
 	listing, err := toolset.List(t.Context())
