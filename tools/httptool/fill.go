@@ -3,7 +3,6 @@ package httptool
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -36,13 +35,41 @@ func (r *route) fill(args jsonx.Object, key string) (httpcall.Request, error) {
 		return req, err
 	}
 	if !r.usesQuery() {
-		if req.Body, rest = []byte(rest.String()), nil; req.Header.Get("Content-Type") == "" {
-			req.Header.Set("Content-Type", "application/json")
-		}
+		req.Body, rest = encodeBody(req.Header, rest), nil
 	}
 	query, err := r.fillQuery(args, rest)
 	req.URL = r.origin.String() + path + query
 	return req, err
+}
+
+// encodeBody writes a form where the header announces one: JSON read as a form would let a value add fields.
+func encodeBody(header http.Header, fields jsonx.Object) []byte {
+	switch kind := strings.ToLower(header.Get("Content-Type")); {
+	case strings.HasPrefix(kind, "application/x-www-form-urlencoded"):
+		return []byte(strings.Join(pairsOf(fields), "&"))
+	case kind == "":
+		header.Set("Content-Type", "application/json")
+	}
+	return []byte(fields.String())
+}
+
+// pairsOf writes arguments for a query or a form. It leaves out one that is absent, and repeats one that is a list.
+func pairsOf(args jsonx.Object) (pairs []string) {
+	for _, m := range args {
+		pairs = append(pairs, pairsNamed(httpcall.Escape(m.Name), m.Value)...)
+	}
+	return pairs
+}
+
+func pairsNamed(name, value string) (pairs []string) {
+	values := []string{value}
+	if strings.HasPrefix(value, "[") {
+		values = jsonx.Items(value)
+	}
+	for _, value := range slices.DeleteFunc(values, arguments.Absent) {
+		pairs = append(pairs, name+"="+httpcall.Escape(arguments.Text(value)))
+	}
+	return pairs
 }
 
 // confine refuses an argument that a server could take for one that the URL or a header has: many take the last of
@@ -86,8 +113,6 @@ func feedback(format string, args ...any) error {
 	return estribo.Feedback(fmt.Sprintf(format, args...))
 }
 
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
 // escapeCookie changes only what would end a cookie's value, since not every server decodes one.
 var escapeCookie = strings.NewReplacer(";", "%3B", ",", "%2C", " ", "%20", "\t", "%09", `"`, "%22", `\`, "%5C").Replace
 
@@ -99,7 +124,7 @@ func complete(t template, args jsonx.Object) bool {
 // fillPath refuses the values that escaping cannot make harmless: each would name another resource.
 func (r *route) fillPath(args jsonx.Object) (path string, err error) {
 	for _, segment := range r.segments {
-		text := segment.render(func(field string) string { return escape(arguments.Text(args.Get(field))) })
+		text := segment.render(func(field string) string { return httpcall.Escape(arguments.Text(args.Get(field))) })
 		for _, field := range segment.fields() {
 			switch value := args.Get(field); {
 			case arguments.Absent(value) || value == `""`:
@@ -142,31 +167,19 @@ func (r *route) fillHeaders(args jsonx.Object) (http.Header, error) {
 	return header, nil
 }
 
-// fillQuery leaves out a parameter whose argument is absent, and repeats one whose argument is a list.
+// fillQuery leaves out a parameter whose argument is absent.
 func (r *route) fillQuery(args, rest jsonx.Object) (string, error) {
 	var query []string
-	add := func(name, value string) {
-		values := []string{value}
-		if strings.HasPrefix(value, "[") {
-			values = jsonx.Items(value)
-		}
-		for _, value := range slices.DeleteFunc(values, arguments.Absent) {
-			query = append(query, name+"="+escape(arguments.Text(value)))
-		}
-	}
 	for _, p := range r.query {
 		if fields := p.value.fields(); len(fields) == 1 && p.value.String() == "={"+fields[0]+"}" {
-			add(p.name, args.Get(fields[0]))
+			query = append(query, pairsNamed(p.name, args.Get(fields[0]))...)
 		} else if err := checkSigns(p.value, args, quotesIn(unescape(p.value.String()))); err != nil {
 			return "", err
 		} else if complete(p.value, args) {
-			query = append(query, p.name+p.value.render(func(field string) string { return escape(arguments.Text(args.Get(field))) }))
+			query = append(query, p.name+p.value.render(func(field string) string { return httpcall.Escape(arguments.Text(args.Get(field))) }))
 		}
 	}
-	for _, m := range rest {
-		add(escape(m.Name), m.Value)
-	}
-	if query == nil {
+	if query = append(query, pairsOf(rest)...); query == nil {
 		return "", nil
 	}
 	return "?" + strings.Join(query, "&"), nil

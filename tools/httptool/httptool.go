@@ -26,7 +26,7 @@ import (
 //
 // In URL and Headers, {field} takes the argument of that name, escaped, and {idempotency_key} takes a
 // writing call's key. The host can hold neither. {{ and }} stand for braces. The other arguments go into
-// the query for GET, HEAD and DELETE, and else into a JSON body.
+// the query for GET, HEAD and DELETE, and else into a JSON body, or a form if Content-Type names one.
 type Endpoint struct {
 	// Method is GET by default, and POST for a writing tool's own request.
 	Method  string

@@ -206,3 +206,15 @@ func TestReconcileSendsOnlyWhatItAsksBy(t *testing.T) {
 		}
 	}
 }
+
+func TestABodyIsAFormWhereItsHeaderSaysSo(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }))
+	defer server.Close()
+	tool, form := newTool(estribo.Write), map[string]string{"content-type": "application/x-www-form-urlencoded; charset=utf-8"}
+	if err := httptool.Attach(tool, httptool.Endpoint{URL: server.URL, Headers: form}); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := tool.Run(t.Context(), json.RawMessage(`{"id":[1,2],"q":"a&id=3","n":null}`)); got.Text != "id=1&id=2&q=a%26id%3D3" {
+		t.Errorf("the body was %s, %v", got.Text, err)
+	}
+}

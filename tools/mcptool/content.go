@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/text/jsonx"
 	"github.com/estribo-go/estribo/llm"
+	"github.com/estribo-go/estribo/tools/internal/httpcall"
 )
 
 // contentOf turns a call's result into what the model sees. Structured content takes the place of the text
@@ -75,10 +75,9 @@ func readBlock(block gjson.Result) (text string, image *llm.Media) {
 	case resource.Exists():
 		encoded, mediaType = resource.Get("blob").Str, resource.Get("mimeType").Str
 	}
-	// Providers refuse the whole request over an image whose type is wrong, so the data decides.
 	data, err := base64.StdEncoding.DecodeString(encoded)
-	if found := http.DetectContentType(data); err == nil && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, found) {
-		return "", &llm.Media{Type: found, Data: data}
+	if image = httpcall.Image(data); err == nil && image != nil {
+		return "", image
 	}
 	return fmt.Sprintf("[Left out: %d bytes of %.60s, which cannot be shown.]", len(data), cmp.Or(mediaType, kind)), nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -108,12 +107,7 @@ type requests struct {
 
 func (s *site) open() (link, error) {
 	life, cancel := context.WithCancel(context.Background())
-	return &requests{site: s, life: life, cancel: cancel, transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 64,
-		// Below any common server's keep-alive time: one that hangs up as a write goes out makes a doubt.
-		IdleConnTimeout: time.Second,
-	}}, nil
+	return &requests{site: s, life: life, cancel: cancel, transport: httpcall.OnceTransport()}, nil
 }
 
 // Connect gives the SDK no OAuth handler, with which it would repeat a request after a 401, and only the

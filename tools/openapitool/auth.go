@@ -141,7 +141,7 @@ func authenticate(ctx context.Context, m *message, grants []grant) (forget func(
 		case "header":
 			m.Header.Set(g.Name, g.Token)
 		case "query":
-			m.query = append(m.query, escape(g.Name)+"="+escape(g.Token))
+			m.query = append(m.query, httpcall.Escape(g.Name)+"="+httpcall.Escape(g.Token))
 		case "cookie":
 			m.cookies = append(m.cookies, g.Name+"="+g.Token)
 		case "basic":

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"mime/multipart"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,16 +16,13 @@ import (
 	"github.com/estribo-go/estribo/tools/internal/httpcall"
 )
 
-// escape leaves only the characters that mean nothing anywhere in a URL.
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
 // kept matches what allowReserved lets pass, once it has been escaped: the reserved characters that part nothing in
 // a query, and what was an escape already.
 var kept = regexp.MustCompile(`%(25[0-9A-Fa-f]{2}|2[14789ACF]|3[AF]|40)`)
 
 // escapeValue keeps a comma only where it parts no items.
 func (p parameter) escapeValue(text string, v gjson.Result) string {
-	if text = escape(text); !p.Reserved {
+	if text = httpcall.Escape(text); !p.Reserved {
 		return text
 	}
 	return kept.ReplaceAllStringFunc(text, func(escaped string) string {
@@ -76,7 +72,7 @@ func (p parameter) pairs(v gjson.Result) []string {
 			p.Style = styleJSON
 		}
 	}
-	name, pieces := escape(p.Name), p.pieces(v, func(text string) string { return p.escapeValue(text, v) })
+	name, pieces := httpcall.Escape(p.Name), p.pieces(v, func(text string) string { return p.escapeValue(text, v) })
 	switch {
 	case len(pieces) == 0 || p.Explode && v.IsObject() && p.Style != styleJSON:
 		return pieces
@@ -98,7 +94,7 @@ func (p parameter) deepPairs(name string, v gjson.Result) (pairs []string) {
 	if v.Type == gjson.Null {
 		return nil
 	} else if v.Type != gjson.JSON {
-		return []string{escape(name) + "=" + p.escapeValue(plain(v), v)}
+		return []string{httpcall.Escape(name) + "=" + p.escapeValue(plain(v), v)}
 	}
 	i := 0
 	for key, item := range v.ForEach {
@@ -111,7 +107,7 @@ func (p parameter) deepPairs(name string, v gjson.Result) (pairs []string) {
 }
 
 func (p parameter) inPath(v gjson.Result) string {
-	pieces := p.pieces(v, escape)
+	pieces := p.pieces(v, httpcall.Escape)
 	switch {
 	case p.Style == styleMatrix:
 		return ";" + strings.Join(p.pairs(v), ";")
@@ -128,8 +124,13 @@ func fillPath(template string, values map[string]string) (string, error) {
 	var fault error
 	segments := strings.Split(template, "/")
 	for i, segment := range segments {
-		segments[i] = placeholder.ReplaceAllStringFunc(segment, func(written string) string { return values[written[1:len(written)-1]] })
-		if segments[i] != segment && (segments[i] == "" || httpcall.Climbs(segments[i])) {
+		empty := false
+		segments[i] = placeholder.ReplaceAllStringFunc(segment, func(written string) string {
+			value := values[written[1:len(written)-1]]
+			empty = empty || value == ""
+			return value
+		})
+		if empty || segments[i] != segment && httpcall.Climbs(segments[i]) {
 			fault = estribo.Feedback("the value for " + segment + ` may not be empty, "." or ".."`)
 		}
 	}

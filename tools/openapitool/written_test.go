@@ -237,3 +237,10 @@ func TestKeysOutlastAnArgumentsNewName(t *testing.T) {
 		t.Errorf("it was sent as %s, and now as %s (%v)", before.Result.Text, again.Text, err)
 	}
 }
+
+func TestAPathValueIsNotEmptyBesideASuffix(t *testing.T) {
+	spec := save(t, "api.yaml", "openapi: 3.0.3\npaths: {'/orders/{id}.json': {get: {operationId: order}}}")
+	b := tooltest.New(t, &openapitool.API{Spec: spec, BaseURL: echo(t)})
+	b.Want(b.Call("order", `{"id":"7"}`), "ok", "/orders/7.json")
+	b.Want(b.Call("order", `{"id":""}`), "error", "may not be empty")
+}

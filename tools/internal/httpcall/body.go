@@ -61,8 +61,8 @@ func read(res *http.Response, write bool) (content estribo.Content, fault string
 	case err != nil:
 		return content, "was cut off"
 	}
-	if kind := http.DetectContentType(data); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) && !utf8.Valid(data) {
-		return estribo.Content{Text: "The answer is an image.", Media: []llm.Media{{Type: kind, Data: data}}}, ""
+	if image := Image(data); image != nil && !utf8.Valid(data) {
+		return estribo.Content{Text: "The answer is an image.", Media: []llm.Media{*image}}, ""
 	}
 	text, err := decode(data, res.Header.Get("Content-Type"))
 	switch {
@@ -72,6 +72,15 @@ func read(res *http.Response, write bool) (content estribo.Content, fault string
 		return content, "is not UTF-8, and the server must name its charset in Content-Type"
 	}
 	return estribo.Content{Text: text}, ""
+}
+
+// Image returns nil unless data is one that models take. Providers refuse a whole request over an image whose type is
+// wrong, so the data decides.
+func Image(data []byte) *llm.Media {
+	if kind := http.DetectContentType(data); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+		return &llm.Media{Type: kind, Data: data}
+	}
+	return nil
 }
 
 // readUpTo also unzips what a server compressed without being asked.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,7 +28,7 @@ const writeIdle = time.Second
 const maxRedirects = 5
 
 func (c *Client) setUp() {
-	reads, writes := http.Client{Transport: transport(90 * time.Second)}, http.Client{Transport: transport(writeIdle)}
+	reads, writes := http.Client{Transport: transport(90 * time.Second)}, http.Client{Transport: OnceTransport()}
 	if c.HTTP != nil {
 		reads, writes = *c.HTTP, *c.HTTP
 	}
@@ -35,6 +36,9 @@ func (c *Client) setUp() {
 	writes.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	c.reads, c.writes = &reads, &writes
 }
+
+// OnceTransport returns a pool of connections for requests that must not be sent twice.
+func OnceTransport() *http.Transport { return transport(writeIdle) }
 
 func transport(idle time.Duration) *http.Transport {
 	return &http.Transport{
@@ -51,6 +55,9 @@ func stayOnHost(next *http.Request, via []*http.Request) error {
 	}
 	return nil
 }
+
+// Escape leaves only the characters that mean nothing anywhere in a URL.
+func Escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // Climbs reports whether an escaped segment of a path holds . or .., also for a server that decodes a slash before
 // it resolves dots.
