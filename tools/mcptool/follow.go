@@ -18,6 +18,7 @@ import (
 	"github.com/estribo-go/estribo/internal/core/engine"
 	"github.com/estribo-go/estribo/internal/core/ledger"
 	"github.com/estribo-go/estribo/internal/text/jsonx"
+	"github.com/estribo-go/estribo/internal/text/schema"
 	"github.com/estribo-go/estribo/tools/internal/httpcall"
 	"github.com/estribo-go/estribo/tools/internal/pick"
 )
@@ -253,7 +254,7 @@ func (s *Server) distrusted(had, fresh *Tool) *Tool {
 		if had.Description == descriptionOf(was) {
 			f.Description = fresh.Description
 		}
-		if string(had.Input.JSON()) == string(estribo.SchemaJSON(was.Get("inputSchema").Raw).JSON()) {
+		if string(had.Input.JSON()) == string(estribo.SchemaJSON(schema.Tidy(was.Get("inputSchema").Raw)).JSON()) {
 			f.Input = fresh.Input
 		}
 		engine.NotesOf(&f).Listed = engine.NotesOf(fresh).Listed

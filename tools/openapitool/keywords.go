@@ -17,12 +17,6 @@ import (
 // This file reads the keywords that hold no other schema, as their authors meant them. A rule that cannot be read
 // so is left to the API: one that is too strict refuses every good call, and one too few costs only a 400.
 
-var typeNames = map[string]string{
-	"string": "string", "integer": "integer", "number": "number", "boolean": "boolean", "array": "array",
-	"object": "object", "null": "null", "int": "integer", "long": "integer", "float": "number", "double": "number",
-	"bool": "boolean", "file": "string", "any": "",
-}
-
 func (s *shape) readKeywords(p part) {
 	o := &s.keywords
 	s.readTypes(p)
@@ -34,7 +28,7 @@ func (s *shape) readKeywords(p part) {
 	s.readValues(p)
 	s.readBounds(p)
 	if pattern := p.get("pattern"); pattern.fault == nil {
-		o.SetString("pattern", asPattern(pattern.text()))
+		o.SetString("pattern", schema.AsPattern(pattern.text()))
 	}
 	o.SetString("format", s.format)
 	s.keywords = withoutContradictedFormat(s.keywords, description, examplesOf(p, "default", "enum"))
@@ -53,7 +47,7 @@ func (s *shape) readKeywords(p part) {
 func (s *shape) readTypes(p part) {
 	s.nullable = p.get("nullable").isTrue() || p.get("x-nullable").isTrue()
 	for _, item := range p.get("type").items() {
-		name, known := typeNames[strings.ToLower(strings.TrimSpace(item.text()))]
+		name, known := schema.TypeNamed(item.text())
 		switch {
 		case item.fault != nil:
 			s.fault = item.fault
@@ -159,26 +153,4 @@ func (s *shape) readBounds(p part) {
 			o.Set(keyword, bound.number())
 		}
 	}
-}
-
-var (
-	inSlashes = regexp.MustCompile(`(?s)^/(.+)/([gimsuxD]*)$`)
-	rubyEnds  = regexp.MustCompile(`(?s)^\\A(.*)\\[zZ]$`)
-)
-
-// asPattern returns "" for a pattern that is in the dialect of the API's own language. One that was meant with its
-// slashes only matches more without them.
-func asPattern(text string) string {
-	if match := inSlashes.FindStringSubmatch(text); match != nil {
-		if text = match[1]; strings.ContainsAny(match[2], "imsx") {
-			return ""
-		}
-	}
-	if text = rubyEnds.ReplaceAllString(text, "^${1}$$"); text == "" {
-		return ""
-	}
-	if _, err := schema.Compile(`{"pattern":` + jsonx.Quote(text) + "}"); err != nil {
-		return ""
-	}
-	return text
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/estribo-go/estribo/internal/text/jsonx"
+	"github.com/estribo-go/estribo/internal/text/schema"
 	"github.com/estribo-go/estribo/tools/internal/pick"
 )
 
@@ -139,7 +140,7 @@ func (t *translator) write(s *shape) string {
 		t.setChildren(&o, child{keyword: "allOf", shapes: s.allOf, isList: true})
 	}
 	if s.nullable {
-		return orNull(o)
+		return schema.OrNull(o)
 	}
 	return o.String()
 }
@@ -159,25 +160,6 @@ func (t *translator) own(s *shape) jsonx.Object {
 	t.setFields(&o, fieldsOf([]*shape{s}))
 	t.setChildren(&o, s.children...)
 	return o
-}
-
-// orNull lets null pass an enum too. OpenAPI wants it listed there, and few documents do that.
-func orNull(o jsonx.Object) string {
-	types := jsonx.Items(o.Get("type"))
-	if o.Text("type") != "" {
-		types = []string{o.Get("type")}
-	}
-	if slices.Contains(types, `"null"`) {
-		return o.String()
-	}
-	if types == nil || o.Get("allOf")+o.Get("oneOf")+o.Get("anyOf")+o.Get("const") != "" {
-		return `{"anyOf":[` + o.String() + `,{"type":"null"}]}`
-	}
-	if values := jsonx.Items(o.Get("enum")); values != nil {
-		o.Set("enum", jsonx.List(append(values, "null")))
-	}
-	o.Set("type", jsonx.List(append(types, `"null"`)))
-	return o.String()
 }
 
 func (t *translator) setChildren(o *jsonx.Object, children ...child) {

@@ -9,22 +9,45 @@ import (
 	"github.com/estribo-go/estribo/internal/text/jsonx"
 )
 
-// Tidy mends another program's schema, if it is invalid in ways that have one meaning: a keyword with nothing in it, as
-// PHP writes [] for {} and Go null for a list, or one in the form of an older draft.
+// Tidy mends another program's schema, if it is invalid or refuses good calls in ways that have one meaning: a keyword
+// with nothing in it, as PHP writes [] for {} and Go null for a list, or one in the form of an older draft or of OpenAPI.
 func Tidy(text string) string {
 	normal, err := jsonx.Normal(text)
 	if err != nil {
 		return text
 	}
-	if tidied := tidy(gjson.Parse(normal)); tidied != normal {
+	var t tidier
+	if tidied := t.tidy(gjson.Parse(normal)); tidied != normal {
 		if _, err := Compile(text); err != nil {
 			return jsonx.Members(tidied, "$schema").String()
+		} else if _, err := Compile(tidied); t.tooStrict && err == nil {
+			return tidied
 		}
 	}
 	return text
 }
 
-func tidy(node gjson.Result) string {
+// tidier notes whether the schema, read to the letter, refuses what its author meant it to take.
+type tidier struct{ tooStrict bool }
+
+func tidyType(value gjson.Result) string {
+	var names []string
+	for _, item := range value.Array() {
+		name, known := TypeNamed(item.Str)
+		if !known {
+			return value.Raw
+		} else if name == "" {
+			return ""
+		}
+		names = append(names, name)
+	}
+	if value.IsArray() {
+		return jsonx.Strings(names)
+	}
+	return jsonx.Quote(names[0])
+}
+
+func (t *tidier) tidy(node gjson.Result) string {
 	if node.Raw == "[]" || node.Type == gjson.Null {
 		return "{}"
 	} else if !node.IsObject() {
@@ -43,6 +66,15 @@ func tidy(node gjson.Result) string {
 		case keyword == "const" || keyword == "default":
 		case slices.Contains([]string{"null", "[]", `""`}, text):
 			return
+		case keyword == "nullable":
+			return
+		case keyword == "type":
+			text = tidyType(value)
+		case keyword == "pattern" && value.Str != "":
+			pattern := AsPattern(value.Str)
+			t.tooStrict = t.tooStrict || pattern != value.Str
+			out.SetString(keyword, pattern)
+			return
 		case keyword == "required":
 			jsonx.EachItem(value, func(name gjson.Result) { require(name.Str) })
 			text = "[]" // which keeps its place
@@ -52,15 +84,15 @@ func tidy(node gjson.Result) string {
 				if keyword == "properties" && member.Get("required").Type == gjson.True {
 					require(name)
 				}
-				members = append(members, jsonx.Member{Name: name, Value: tidy(member)})
+				members = append(members, jsonx.Member{Name: name, Value: t.tidy(member)})
 			})
 			text = members.String()
 		case slices.Contains([]string{"allOf", "anyOf", "oneOf", "prefixItems", "items"}, keyword) && value.IsArray():
 			var items []string
-			jsonx.EachItem(value, func(item gjson.Result) { items = append(items, tidy(item)) })
+			jsonx.EachItem(value, func(item gjson.Result) { items = append(items, t.tidy(item)) })
 			text = jsonx.List(items)
 		case slices.Contains([]string{"items", "additionalProperties", "not", "if", "then", "else"}, keyword):
-			text = tidy(value)
+			text = t.tidy(value)
 		case strings.HasPrefix(keyword, "exclusiveM") && value.IsBool():
 			if text = ""; value.Bool() {
 				text = node.Get("m" + strings.TrimPrefix(keyword, "exclusiveM")).Raw
@@ -70,6 +102,10 @@ func tidy(node gjson.Result) string {
 	})
 	if out.Set("required", jsonx.Strings(required)); required == nil {
 		out.Delete("required")
+	}
+	if node.Get("nullable").Type == gjson.True {
+		t.tooStrict = true
+		return OrNull(out)
 	}
 	return out.String()
 }
