@@ -21,6 +21,8 @@ var (
 	userinfoPattern  = regexp.MustCompile(`(://)([^/@\s]+)@`)
 	placePattern     = regexp.MustCompile(`([\w-]+=)?\{\w+\}`)
 	parameterPattern = regexp.MustCompile(`([\w.-]+)=([^&\s]+)`)
+	// headerPattern matches a header as a program's argument, or in the JSON of its variable.
+	headerPattern = regexp.MustCompile(`(?:^|["=])([\w-]+)"?\s*:\s*"?([^"/\s][^"]*)`)
 )
 
 // withhold returns a copy of a value without its credentials. keys leads to it from the top of the file.
@@ -45,6 +47,9 @@ func withhold(n *node, keys []string) *node {
 	if len(keys) > 3 && keys[1] == "openapi" && keys[2] == "auth" {
 		// A security scheme may have any name, and a value alone under it is a token.
 		keys = append([]string{keys[0], keys[1], keys[2], "token"}, keys[4:]...)
+	}
+	if len(keys) > 3 && keys[2] == "overrides" {
+		keys = slices.Concat(keys[:3], []string{""}, keys[4:]) // a tool may be named as any key is
 	}
 	if len(keys) > 1 && keys[0] == "tool_search" {
 		keys = append([]string{"model"}, keys[2:]...)
@@ -73,7 +78,7 @@ func withhold(n *node, keys []string) *node {
 	})
 	if connects {
 		out.text = redact(key, out.text)
-	} else if pinned && !n.hasVariable() && secret.Holds(key, n.text) {
+	} else if (pinned || keys[0] == "model") && !n.hasVariable() && secret.Holds(key, n.text) {
 		out.text = withheldText
 	}
 	out.withheld = n.withheld || out.text != n.text
@@ -138,6 +143,12 @@ func redact(key, text string) string {
 		user, password, _ := strings.Cut(strings.Trim(match, ":/@"), ":")
 		if literal(password) || password == "" && literal(user) && !strings.Contains(text, "postgres") {
 			return "://" + withheldText + "@"
+		}
+		return match
+	})
+	text = headerPattern.ReplaceAllStringFunc(text, func(match string) string {
+		if parts := headerPattern.FindStringSubmatch(match); namesCredential(parts[1]) && literal(parts[2]) {
+			return strings.TrimSuffix(match, parts[2]) + withheldText
 		}
 		return match
 	})
