@@ -103,3 +103,22 @@ func TestAWidgetHasALimit(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASchemasValuesHaveItsType(t *testing.T) {
+	for written, want := range map[string]string{
+		"{type: string, enum: [28001, 1.10, 010, true, null]}":               `{"type":"string","enum":["28001","1.10","010","true",null]}`,
+		"{type: [string, 'null'], default: 2024}":                            `{"type":["string","null"],"default":"2024"}`,
+		`{type: integer, default: "${N}", maximum: "${N}"}`:                  `{"type":"integer","default":20,"maximum":20}`,
+		"{type: string, maximum: 5}":                                         `{"type":"string","maximum":5}`,
+		"{type: boolean, const: 'true'}":                                     `{"type":"boolean","const":true}`,
+		"{type: [string, integer], enum: [1, '1']}":                          `{"type":["string","integer"],"enum":[1,"1"]}`,
+		"{anyOf: [{type: string, enum: &e [1]}, {type: integer, enum: *e}]}": `{"anyOf":[{"type":"string","enum":["1"]},{"type":"integer","enum":[1]}]}`,
+	} {
+		first := load(t, write(t, head+"output: {schema: {items: "+written+"}}"), env("N", "20")).Agent
+		equal(t, written, string(first.Output.JSON()), `{"items":`+want+`}`)
+		equal(t, written+", restored", restore(t, first.Source, env("N", "20")).Agent.Output, first.Output)
+	}
+	if got := refusal(t, write(t, head+"output: {schema: {pattern: /^a$/}}"), env()); !strings.Contains(got, "slashes") {
+		t.Error(got)
+	}
+}

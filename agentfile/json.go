@@ -102,6 +102,9 @@ func (d *document) schema(into *estribo.Schema) reader {
 // checkKeywords finds misspelt rules. JSON Schema ignores a keyword that it does not know, so "requierd"
 // would silently require nothing.
 func (d *document) checkKeywords(schema *node) {
+	if !d.restored { // which holds what came of this
+		d.readAsMeant(schema)
+	}
 	rules := []string{
 		"additionalProperties", "exclusiveMaximum", "exclusiveMinimum", "maxItems", "maxLength", "maximum", "minItems", "minLength",
 		"minimum", "multipleOf", "pattern", "properties", "required", "uniqueItems", "description", "format", "items", "enum", "type",
@@ -131,3 +134,40 @@ func (d *document) checkKeywords(schema *node) {
 		}
 	}
 }
+
+var anchoredInSlashes = regexp.MustCompile(`^/\^.*/[a-z]*$`)
+
+// readAsMeant gives a schema's own values its type. As YAML types them, no text would be among [28001, 28002], and a
+// default in quotes, which a variable between braces needs, would never be filled in.
+func (d *document) readAsMeant(schema *node) {
+	if pattern := schema.get("pattern"); pattern.isScalar() && anchoredInSlashes.MatchString(pattern.text) {
+		d.problem(pattern, "no text can match a pattern between slashes: remove them, and write (?i) for the flag i")
+	}
+	types := slices.DeleteFunc(slices.Clone(schema.get("type").each()), func(n *node) bool { return n.text == "null" })
+	if len(types) != 1 || !slices.Contains([]string{"string", "integer", "number", "boolean"}, types[0].text) {
+		return
+	}
+	isText := types[0].text == "string"
+	for i, m := range schema.members {
+		isBound := strings.HasSuffix(m.key.text, "imum")
+		if slices.Contains([]string{"enum", "const", "default"}, m.key.text) || isBound && !isText {
+			schema.members[i].value = retyped(m.value, isText)
+		}
+	}
+}
+
+// retyped returns a copy, since an anchor's value may serve schemas of two types.
+func retyped(n *node, isText bool) *node {
+	out := *n
+	out.items = nil
+	for _, item := range n.items {
+		out.items = append(out.items, retyped(item, isText))
+	}
+	if n.isScalar() && typedPattern.MatchString(n.text) {
+		out.plain = !isText
+	}
+	return &out
+}
+
+// typedPattern matches the values that quotes may give another type.
+var typedPattern = regexp.MustCompile(`^([-+.\d][-+.\w]*|(?i:true|false)|\$\{[\w:.-]+\})$`)
