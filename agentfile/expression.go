@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -97,7 +98,15 @@ func (x *expressions) condition(key string, n *node, has cel.Variables) *cel.Exp
 	return x.compile(key, n, has, (*cel.Scope).Condition)
 }
 
+var plainVariable = regexp.MustCompile(`(\$?)\$\{(\w+)\}`)
+
 func (x *expressions) template(key string, n *node, has cel.Variables) *cel.Template {
+	for _, use := range plainVariable.FindAllStringSubmatch(n.text, -1) {
+		if name := use[2]; use[1] == "" && x.scope.HasLet(name) {
+			x.problem(n, "%s%s: ${%s} reads the environment: write $${%[3]s} for a dollar sign and the value", x.owner, key, name)
+			return nil
+		}
+	}
 	if source, ok := x.source(key, n); ok {
 		t, err := x.scope.Template(source, has)
 		if x.compiled(key, n, err, func() cel.Needs { return t.Needs }) {
@@ -120,6 +129,10 @@ func (x *expressions) value(key string, n *node, has cel.Variables) func(*engine
 		parts, labels = append(parts, x.value(key, item, has)), append(labels, "")
 	}
 	for _, m := range n.members {
+		if len(n.members) == 1 && m.value.isNull() && (m.value == nil || m.value.text == "") {
+			x.problem(n, "%s%s: {%.60s} is a map with nothing under its key; an expression needs no braces, as in args.id",
+				x.owner, key, m.key.text)
+		}
 		parts = append(parts, x.value(key+"."+m.key.text, m.value, has))
 		labels = append(labels, jsonx.Quote(m.key.text)+":")
 	}

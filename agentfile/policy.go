@@ -189,6 +189,10 @@ func check(scene *engine.Scene, require *cel.Expression, otherwise *cel.Template
 	if require.Note(scene); words == "" && cause == nil {
 		words = "A rule does not allow this call."
 	}
+	// An else such as "That order is someone else's" would give the model no way on.
+	if i := slices.IndexFunc(require.Bound, func(name string) bool { return scene.Bound[name] == nil }); i >= 0 && cause != nil {
+		words = strings.TrimSpace(words + " The " + require.Bound[i] + " is not known yet, so first call the tool that finds it.")
+	}
 	return errors.Join(estribo.Feedback(words), cause, unworded)
 }
 

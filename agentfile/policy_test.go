@@ -220,6 +220,15 @@ rules: [{require: args.id && true}] → 9: tool t: require: &&, ||, !
 rules: [{require: args.id = 1}] → 9: tool t: require: "args.id = 1" is not a valid expression: write == to compare
 rules: [{require: true and false}] → 9: tool t: require: "true and false" is not a valid expression: write && for and
 rules: [{require: "[1].exist(x, x > 1)"}] → 9: tool t: require: unknown function "exist": did you mean "exists"?
+rules: [{require: len(args.id) > 1}] → 9: tool t: require: unknown function "len": write size
+let: {paid: 1}¶rules: [{require: let.paid > 1}] → 10: tool t: require: "let.paid > 1" is not a valid expression: write a let's name alone
+let: {note: We sell shoes} → 9: tool t: let.note: "We sell shoes" is not a valid expression: mismatched input 'sell' expecting <EOF>; fixed text
+let: {day: "now.format('YYYY-MM-DD')"} → 9: tool t: let.day: "YYYY-MM-DD" is no Go layout
+let: {day: "now.format('%d/%m/%Y', 'UTC')"} → 9: tool t: let.day: "%d/%m/%Y" is no Go layout
+let: {paid: 1}¶summary: "Pay ${paid}" → 10: tool t: summary: ${paid} reads the environment: write $${paid}
+look: {a: {tool: r, arguments: {id: {args.id}}}} → 9: tool t: arguments.id: {args.id} is a map with nothing under its key
+pin: {id: bound.customer} → 9: a pin is no expression, and this text would be sent as it is: write {bound: customer}
+pin: {id: caller.claims.shop} → 9: a pin is no expression, and this text would be sent as it is: write {caller: claims.shop}
 rules: [{require: "[1].sum() > 1"}] → 9: tool t: require: sum is not called in this way
 rules: [{require: 1e999999999 > 1}] → 9: tool t: require: a number may have at most 400 digits
 rules: [{require: now < now + duration('30d')}] → 9: tool t: require: a duration is written as '720h'

@@ -2,6 +2,8 @@ package agentfile
 
 import (
 	"maps"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/estribo-go/estribo"
@@ -62,7 +64,10 @@ func (d *document) pin(p *estribo.Pin) reader {
 		known := fields{
 			"value": d.json(&p.Value), "caller": text(d, &p.Caller), "bound": text(d, &p.Bound), "secret": d.boolean(&p.Secret),
 		}
-		if !n.isMap() {
+		if pinExpression.MatchString(n.text) {
+			d.problem(n, "a pin is no expression, and this text would be sent as it is: write {%s}, or put it under value",
+				strings.Replace(n.text, ".", ": ", 1))
+		} else if !n.isMap() {
 			d.json(&p.Value)(key, n)
 		} else if d.read(n, key, known) && n.member("value") != nil && p.Value == nil {
 			p.Value = []byte("null")
@@ -70,6 +75,8 @@ func (d *document) pin(p *estribo.Pin) reader {
 		p.Secret = p.Secret || n.member("secret") == nil && d.credentialIn(n) != ""
 	}
 }
+
+var pinExpression = regexp.MustCompile(`^(bound\.\w+|caller\.(tenant|session|subject|claims\.\S+))$`)
 
 // settle reads a time that may be zero, which in Go would mean that there is none.
 func (d *document) settle(into *time.Duration) reader {

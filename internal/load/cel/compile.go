@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	celgo "cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -106,6 +107,10 @@ func syntaxError(message string, source Source) error {
 		message = "write == to compare"
 	} else if strings.Contains(message, "'and'") || strings.Contains(message, "'or'") {
 		message = "write && for and, and || for or"
+	} else if strings.Contains(message, "reserved identifier: let") {
+		message = "write a let's name alone"
+	} else if strings.HasSuffix(message, "expecting <EOF>") {
+		message += `; fixed text needs two pairs of quotes: "'text'"`
 	}
 	return fmt.Errorf("%q is not a valid expression: %s", jsonx.Clip(source.String(), 60), source.with(message))
 }
@@ -264,7 +269,9 @@ func (c *compiler) visitCall(e ast.Expr) (mayBeBoolean bool) {
 		args = append([]ast.Expr{call.Target()}, args...)
 	}
 	booleans := make([]bool, len(args))
-	if declared[name] == nil { // before its arguments, of which a misspelt macro's would be unknown too
+	if name == "len" || name == "length" || name == "count" {
+		c.fail(fmt.Errorf("unknown function %q: write size", name))
+	} else if declared[name] == nil { // before its arguments, of which a misspelt macro's would be unknown too
 		c.fail(Unknown("function", name, functionNames()))
 	}
 	for i, arg := range args {
@@ -282,10 +289,21 @@ func (c *compiler) visitCall(e ast.Expr) (mayBeBoolean bool) {
 		return booleans[1] && booleans[2]
 	case name == operators.Index:
 		c.payForKey(args[1])
+	case name == "format" && !strings.Contains(c.source.String(), "${"):
+		c.fail(checkLayout(args[1]))
 	}
 	return slices.ContainsFunc(fitting, func(o *decls.OverloadDecl) bool {
 		return slices.Contains([]types.Kind{types.BoolKind, types.DynKind, types.TypeParamKind}, o.ResultType().Kind())
 	})
+}
+
+// checkLayout refuses a layout such as YYYY-MM-DD, which Go would give back as it is for every time.
+func checkLayout(e ast.Expr) error {
+	if layout, ok := e.AsLiteral().(types.String); ok && time.Unix(0, 0).UTC().Format(string(layout)) == string(layout) &&
+		time.Unix(1e9+6e4, 0).UTC().Format(string(layout)) == string(layout) {
+		return fmt.Errorf("%.60q is no Go layout: write that of 2006-01-02 15:04:05, such as '02/01/2006'", string(layout))
+	}
+	return nil
 }
 
 var libraries = []string{"math", "lists", "strings"}

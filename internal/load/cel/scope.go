@@ -168,3 +168,6 @@ func (s *Scope) mayBeBoolean(path []string) bool {
 	}
 	return may
 }
+
+// HasLet reports whether a let has the name.
+func (s *Scope) HasLet(name string) bool { return s.lets[name] != nil }
