@@ -21,6 +21,8 @@
 //     model or the provider ignores them.
 //  4. Every run ends, with a valid output or a named reason and the list of its effects.
 //  5. Every run replays exactly, with no model, tool or network.
+//  6. No attempt begins unless each [Rule] held at its last check, and no race exceeds a [Quota].
+//  7. A conversation outlives any one turn, and the model is told of every effect in it that stands or may stand.
 //
 // # Errors
 //

@@ -64,7 +64,8 @@ type Lookup[In any] struct {
 type Rule[In any] struct {
 	// Name says which rule it is in events and metrics. The default is "rule 1", "rule 2" and so on.
 	Name string
-	// Require returns nil if the rule holds, and otherwise a [Feedback] for the model.
+	// Require returns nil if the rule holds, and otherwise a [Feedback] for the model. Any other error refuses the call
+	// too, but is logged as a fault, and the model is told only that a check could not be made.
 	Require func(*Facts[In]) error
 	// OnResult checks the rule after a read-only tool has run, and withholds a result that fails it.
 	OnResult bool

@@ -172,7 +172,7 @@ const (
 	KeyScopeTenant  KeyScope = "tenant"
 )
 
-// Pin is the value of a fixed argument. Set either Value or Caller.
+// Pin is the value of a fixed argument. Set one of Value, Caller and Bound.
 type Pin struct {
 	// Value is a JSON value.
 	Value json.RawMessage

@@ -92,7 +92,7 @@ func (ab *agentBuilder) checkAgent() {
 		ab.problem("", "instructions", "they are missing; say what the agent is for and when it is done")
 	}
 	if ab.code.Model == nil && !ab.gateway {
-		ab.problem("", "model", "it is missing")
+		ab.problem("", "model", "it is missing; set Agent.Model, which in a test can be estribotest.Script(t)")
 	}
 	if l := spec.Limits; min(l.Steps, l.ToolCalls, l.SameError, l.ResultBytes, l.Tokens) < 0 || min(l.Time, l.Pause, l.Outage) < 0 || !(l.CostUSD >= 0) {
 		ab.problem("", "limits", "a limit cannot be negative")
