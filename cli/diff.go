@@ -157,7 +157,11 @@ func stepCost(s *diff.Step) string {
 }
 
 func costText(c diff.Cost) string {
-	return fmt.Sprintf("%d tokens in, %d out, $%.4f, %s", c.Usage.InputTokens, c.Usage.OutputTokens, c.CostUSD, time.Duration(c.Millis)*time.Millisecond)
+	text := fmt.Sprintf("%d tokens in, %d out, ", c.Usage.InputTokens, c.Usage.OutputTokens)
+	if c.CostUSD > 0 { // a model with no price is not free
+		text += fmt.Sprintf("$%.4f, ", c.CostUSD)
+	}
+	return text + (time.Duration(c.Millis) * time.Millisecond).String()
 }
 
 func ending(run diff.Run) string {

@@ -143,7 +143,9 @@ func (a *app) takeUp(ctx context.Context, runners map[string]*estribo.Runner, ru
 		}
 	}
 	after, err := view.Of(driverOf(runners[run.Agent]).Resume(ctx, row.Ref()))
-	if err == nil {
+	if err == nil && after.Status == journal.Paused {
+		a.stderr.note("Run %s is paused again, for something else: see %s", termtext.Quote(run.ID), a.hint("show", run.ID))
+	} else if err == nil {
 		a.stderr.note("Run %s is %s.", termtext.Quote(run.ID), after.Status)
 	}
 	return err

@@ -19,7 +19,8 @@ func (e *edits) set(assignment string) error {
 	}
 	value, err := jsonx.Normal(value)
 	if err != nil {
-		return engine.Invalid(`the value of %.60q is not JSON; text goes in double quotes, as in note="too late"`, name)
+		return engine.Invalid(`the value of %.60q is not JSON; text goes in double quotes, as in note="too late", `+
+			`and a shell needs single ones around those: --set 'note="too late"'`, name)
 	}
 	e.fields.Set(name, value)
 	return nil

@@ -26,8 +26,13 @@ func (t *timeline) grounds(e estribo.Event) string {
 		lines.WriteString("\n" + t.paint(dim, head) + " " + t.clip(jsonx.Clip(text, maxLookupText), len(head)+1))
 	}
 	if j.Refusal != nil {
-		for _, name := range slices.Sorted(maps.Keys(j.Refusal.Seen)) {
-			add("saw", name+" = "+string(j.Refusal.Seen[name]))
+		seen := maps.Clone(j.Refusal.Seen)
+		if expression, ok := seen["expression"]; ok {
+			add("checked:", jsonx.Unquote(string(expression)))
+			delete(seen, "expression")
+		}
+		for _, name := range slices.Sorted(maps.Keys(seen)) {
+			add("saw", name+" = "+string(seen[name]))
 		}
 	}
 	if len(j.Held) > 0 {

@@ -54,11 +54,12 @@ func TestARefusalShowsItsGroundsAndStepsAreDecidedInTurn(t *testing.T) {
 	w := refunding(t, e2e.Call("refund", `{"id":"A","amount":500}`))
 	for _, r := range []e2e.Result{w.Run("run", "clerk.yaml", "Refund", "--id", "o-1").Exits(3), w.Run("show", "o-1")} {
 		r.Says("refused c1 refund (within_paid): That is more", "saw look.order.paid = 100", "held: positive",
+			"checked: args.amount <= look.order.paid",
 			`look order: get_order {"id":"A"} gave {"paid":100,"card":"[masked-1]"}`, `| Refund 90 of 100 on A\u001b[2J`).
 			Lacks("4242", "\x1b")
 	}
 	w.Run("show", "o-1", "--json").Has("judgements.0.refusal.rule", "within_paid").Lacks("4242")
-	w.Run("approve", "o-1", "c2", "--set", "amount=1").Exits(2).Says("cannot be edited")
+	w.Run("approve", "o-1", "c2", "--set", "amount=1").Exits(2).Says("cannot be edited", "editable fields: none")
 	w.Run("approve", "o-1", "c2").Exits(3).Says(" approve o-1 c2.2", "To change amount")
 	w.Run("approve", "o-1", "c2").Exits(3).Says("Nothing was changed", "now waits as c2.2")
 	w.Run("__complete", "approve", "o-1", "").Says("c2.2")
@@ -71,6 +72,23 @@ func TestARefusalShowsItsGroundsAndStepsAreDecidedInTurn(t *testing.T) {
 	w.Run("approve", "o-1", "c2.3").Exits(0)
 	w.wantRefundOf("20.5")
 	w.Run("show", "o-1").Says("decided c2.2 refund: approved", `edited to {"amount":20.5`)
+	w.Run("show", "o-1", "--json").Has("decisions.0.verdict", "approve")
+}
+
+func TestARuleOnAnUnboundNameTellsTheModelToFindIt(t *testing.T) {
+	w := refunding(t)
+	w.Write("clerk.yaml", strings.Replace(refunder, "args.amount > 0", "bound.customer == 'ana'", 1)+`
+  - {name: find, effect: read_only, binds: {customer: result.id}, http: {url: "${SHOP}/me"}}
+`)
+	w.Run("run", "clerk.yaml", "Refund").Exits(0).Says("Give an amount. The customer is not known yet, so first call")
+}
+
+func TestEnableSaysThatARunWentOnToAnotherWait(t *testing.T) {
+	w := booking(t)
+	w.Run("disable", "hold*", "--reason", "a test").Exits(0)
+	w.Run("run", "clerk.yaml", "Do hold A", "--id", "o").Exits(3)
+	w.Run("enable", "hold*").Exits(0).Says("is paused again", "show o")
+	w.wantSent("/hold")
 }
 
 func TestThePromptGoesThroughEachStepAndTakesAnEdit(t *testing.T) {

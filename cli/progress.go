@@ -51,7 +51,8 @@ type liveView struct {
 
 	mu       sync.Mutex
 	timeline timeline
-	named    bool
+	// run is the one whose events are being shown.
+	run string
 	// streamed holds the threads whose present reply has been shown as it arrived.
 	streamed map[int]bool
 }
@@ -69,9 +70,10 @@ func (a *app) live() func(estribo.Event) {
 func (v *liveView) show(e estribo.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	// The id comes first, since after a crash it is all that there is to resume by.
-	if !v.named {
-		v.named = true
+	// The id comes first, since after a crash it is all that there is to resume by. It comes again around the events
+	// of a detached call or an undo, whose calls are numbered anew.
+	if v.run != e.Run {
+		v.run = e.Run
 		v.console.line(dim, "run "+e.Run)
 	}
 	switch {

@@ -20,6 +20,7 @@ func (a *app) replayCommand() *cobra.Command {
 		Short: "Check that a run comes out the same, with no model or tool",
 		Long: "Drive the loop over a run's journal, with no model, tool or network, and check that every request and\n" +
 			"decision comes out as recorded. With --agent, check that it would under that definition too.\n" +
+			"A policy's verdicts are taken as recorded: to try changed rules on past runs, use check --history.\n" +
 			"The exit status is 0 if it matches, however the run ended, and 1 with the first step that differs.",
 		Example:           "  estribo replay order-42 --agent checkout.yaml",
 		Args:              takes("RUN"),

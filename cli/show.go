@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,7 +70,9 @@ func (a *app) show(ctx context.Context, id string, full bool) error {
 // maskedRun returns a run with its output masked, and its view.
 func (a *app) maskedRun(ctx context.Context, runner *estribo.Runner, id string) (*estribo.Run, *view.Run, error) {
 	run, err := runner.Get(ctx, a.ref(id))
-	if err != nil {
+	if errors.Is(err, estribo.ErrNotFound) && filepath.Ext(id) == ".json" {
+		return nil, nil, fmt.Errorf("%w; an exported run must first be stored, with %s", err, a.hint("import", id))
+	} else if err != nil {
 		return nil, nil, err
 	}
 	// The view is read after the run, so that it knows every sensitive value in it.

@@ -57,6 +57,9 @@ func (t *timeline) line(e estribo.Event) string {
 		}
 		return item(s, label+":", e.Text)
 	case estribo.EventEffect:
+		if e.By == "" && e.Text != "" {
+			e.Detail += ":"
+		}
 		return item(yellow, "effect "+call+": "+e.Detail+decidedBy(e), e.Text)
 	case estribo.EventPending:
 		return item(yellow, "waits "+call+" ("+e.Detail+")", joined(e.Summary, e.Text))

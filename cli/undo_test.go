@@ -94,7 +94,13 @@ func TestAConversationGoesOnAroundItsWaits(t *testing.T) {
 	w.Run("run", "clerk.yaml", "Do refund A", "--session", "s").Exits(2).Says("supersede")
 	r := w.Run("run", "clerk.yaml", "Do refund A", "--session", "s", "--supersede", "--id", "o").Exits(0).Says("goes on as run o.c2, which is paused")
 	w.wantSent("")
+	r.Says("run o.c2\n  call c1 refund", "run o\n  effect c2 refund: pending: it goes on")
+	w.Run("approve", "o", "c2").Exits(2).Says("goes on as run o.c2; decide it there")
 	w.paste(r, "approve").Exits(0)
+	w.Run("undo", "o").Exits(2).Says("went on as run o.c2; undo that one")
+	w.Run("reopen", "o", "c2", "--reason", "bounced").Exits(2).Says("went on as run o.c2; reopen it there")
+	w.Run("replay", "o.json").Exits(2).Says("import o.json")
+	w.Run("diff", "o", "o").Says("tokens in").Lacks("$0.0000")
 	w.Run("show", "o").Says("goes on as run o.c2, which is done")
 	w.wantSent("/refund")
 }

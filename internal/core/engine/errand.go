@@ -234,6 +234,10 @@ func (e *Engine) toUndo(ctx context.Context, s *loop.State, only string) ([]*loo
 			"effect",
 			only, c.Request.Name)
 	case calls == nil:
+		if i := slices.IndexFunc(s.Calls, func(c *loop.Call) bool { return c.DetachedTo() != "" }); i >= 0 {
+			return nil, Invalid("there is nothing to undo here: %s went on as run %s; undo that one",
+				s.Calls[i].ID, s.Calls[i].DetachedTo())
+		}
 		return nil, Invalid("there is nothing to undo: no effect of run %s's own stands", id)
 	case calls[0].Tool.Undo == nil:
 		return nil, Invalid("%s (%s) has no reverse, so nothing was undone. Give its tool an undo, name an earlier call, or "+

@@ -125,6 +125,9 @@ func (s *State) tooLate(c *Call, wait string, ruling journal.Ruling) error {
 			return fmt.Errorf("%w: %s was %s", journal.ErrDecided, wait, made.Ruling)
 		}
 	}
+	if c.write.last != nil && c.write.last.Entry.DetachedFrom(s.Start.ID) {
+		return fmt.Errorf("%w: %s goes on as run %s; decide it there", journal.ErrNotWaiting, c.ID, c.DetachedTo())
+	}
 	return s.notWaiting(wait)
 }
 

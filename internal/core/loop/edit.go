@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +22,8 @@ func (s *State) edit(c *Call, d *journal.Decision) (json.RawMessage, error) {
 	object := jsonx.Members(c.Arguments)
 	for _, edit := range jsonx.Members(edits) {
 		if object.Get(edit.Name) != edit.Value && !slices.Contains(c.Ask.Editable, edit.Name) {
-			return nil, fmt.Errorf("%.60q cannot be edited at this step; the fields that can are %q", edit.Name, c.Ask.Editable)
+			return nil, fmt.Errorf("%.60q cannot be edited at this step; its editable fields: %s",
+				edit.Name, cmp.Or(strings.Join(c.Ask.Editable, ", "), "none"))
 		}
 		object.Set(edit.Name, edit.Value)
 	}

@@ -192,6 +192,8 @@ func (s *State) Reopen(id, reason, by string, now journal.Time) (*Call, ledger.C
 	switch w := &c.write; {
 	case c.Result == nil:
 		err = fmt.Errorf("%s is still under way; only a done effect can be reopened", c.ID)
+	case w.last != nil && w.last.Entry.DetachedFrom(s.Start.ID):
+		err = fmt.Errorf("%s went on as run %s; reopen it there", c.ID, c.DetachedTo())
 	case w.last != nil && w.last.Entry.State == journal.EffectUndone && s.effect(c.Key) != nil:
 		err = fmt.Errorf("%w: the effect of %s is already undone", journal.ErrDecided, c.ID)
 	case w.last != nil && w.last.Entry.State.Unsettled():

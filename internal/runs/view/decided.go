@@ -13,11 +13,16 @@ import (
 // Decision is an approval, a denial, an answer or an expiry.
 type Decision struct {
 	// Call is the id of the wait.
-	Call   string         `json:"call" mask:"keep"`
-	Tool   string         `json:"tool" mask:"keep"`
-	Ruling journal.Ruling `json:"ruling"`
-	By     string         `json:"by,omitempty"`
-	Text   string         `json:"text,omitempty"`
+	Call string `json:"call" mask:"keep"`
+	Tool string `json:"tool" mask:"keep"`
+	// Verdict is written as it is in a request for a decision.
+	Verdict string `json:"verdict" mask:"keep"`
+	By      string `json:"by,omitempty"`
+	Text    string `json:"text,omitempty"`
+}
+
+var verdicts = map[journal.Ruling]string{
+	journal.Approved: "approve", journal.Denied: "deny", journal.Answered: "answer", journal.Expired: "expired",
 }
 
 // Wait returns the id of the wait that the record opens or decides; "" if it does neither.

@@ -142,7 +142,7 @@ func (q *EffectQuery) stored() (journal.AttemptQuery, error) {
 		Tenant: q.Tenant, AllTenants: q.AllTenants, Tool: q.Tool, State: q.State, Subject: q.Subject,
 	}
 	if q.State != "" && !slices.Contains(EffectStates, q.State) {
-		return stored, engine.Invalid("the state must be one of %v, not %.40q", EffectStates, q.State)
+		return stored, engine.Invalid("the state must be one of done, not_done, unknown, held, accepted, pending and undone, not %.40q", q.State)
 	}
 	if q.After != "" {
 		at, wire, _ := strings.Cut(q.After, ".")

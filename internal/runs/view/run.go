@@ -159,7 +159,7 @@ func (r *Reading) Run() *Run {
 	for _, c := range s.Calls {
 		run.Exact.Decisions = append(run.Exact.Decisions, c.Decided...)
 		for _, d := range c.Decided {
-			run.Decisions = append(run.Decisions, Decision{d.Wait, c.Tool.Name, d.Ruling, d.By, d.Text})
+			run.Decisions = append(run.Decisions, Decision{d.Wait, c.Tool.Name, verdicts[d.Ruling], d.By, d.Text})
 		}
 		if root.Direct {
 			run.Exact.Result, run.Exact.Parts, run.Exact.Sender = c.Result, c.Parts(), c.Sender()
