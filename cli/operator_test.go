@@ -29,7 +29,7 @@ func TestAnOperatorListsDisablesAndErases(t *testing.T) {
 		"effects --tool chrage": "did you mean charge", "effects --subject zora": "no such subject", "effects --state paid": "one of",
 		"effects --csv --tool=": "--tool", "runs --subject zora": "no such subject", "runs --since friday": "such as 24h",
 		"runs --all-tenants --tenant x": "not both", "disable chrage --reason x": "did you mean charge", "disable charge": "--reason",
-		"enable charge": "no such tool is disabled", "erase --subject zora": "no such subject", "erase": "--subject",
+		"enable charge": "nothing is disabled under that name", "erase --subject zora": "no such subject", "erase": "--subject",
 	} {
 		if r := w.Run(strings.Fields(line)...).Exits(2).Says(want); r.Stdout != "" {
 			t.Errorf("%s printed %s", line, r.Stdout)

@@ -20,7 +20,7 @@ import (
 const maxSwitches, maxReasonBytes = 1000, 4000
 
 // ErrNotDisabled is the error for enabling what no switch of that name has disabled.
-var ErrNotDisabled = errors.New("no such tool is disabled")
+var ErrNotDisabled = errors.New("nothing is disabled under that name")
 
 // consultSwitches tells an intent of the switch that stops it, and returns the switches that it went by. It reads them
 // only when they stop the tool, or have been found changed.
