@@ -44,7 +44,11 @@ func (a *app) undo(ctx context.Context, id, call string) error {
 	origin := journal.OriginCLI
 	// Loading comes first, so that no undo is left that nobody would drive.
 	if err := driverOf(runner).ReadyForErrand(ctx, source.Ref()); err != nil && source.Origin == journal.OriginServer {
-		a.stderr.note("The undo is left for the run's server, since it cannot be made here: %v.", err)
+		why := "the run stores no definition"
+		if source.Exact.Source != nil {
+			why = err.Error()
+		}
+		a.stderr.note("The undo is left for the run's server, since it cannot be made here: %s.", why)
 		origin = source.Origin
 	} else if err != nil && source.Origin != journal.OriginImport {
 		return fmt.Errorf("%w\nNothing was undone", err)
