@@ -457,3 +457,19 @@ func TestACommandSaysWhereAGatewaysCallGoesOn(t *testing.T) {
 		contains(t, fmt.Sprint(err), "estribo serve FILE", "POST /v1/runs/"+ref.ID+"/resume", "inspector")
 	}
 }
+
+func TestPromiseAGatewaysReverseCallUndoesItsCallersEffect(t *testing.T) {
+	s := newUpstream(t, firstModern).gateway(t, Config{OperatorToken: "boss"}, `overrides: {refund: {key: [order], approval: never},
+  charge: {key: [order], undo: {tool: refund, arguments: {order: args.order}}}}`)
+	c := s.connect(t, firstModern, nil)
+	hers, his := c.with(mcp.Meta{"estribo/subject": "ana"}), c.with(mcp.Meta{"estribo/subject": "ben"})
+	kept := his.call("charge", orderA).succeeded().run("id")
+	for _, tool := range []string{"charge", "refund", "charge", "refund"} {
+		hers.call(tool, orderA).succeeded().joined(false)
+		hers.call(tool, orderA).succeeded().joined(true)
+	}
+	s.as("boss").get("/v1/effects?tool=charge&state=done").has("effects.#.run", `["`+kept+`"]`)
+	s.as("boss").post("/v1/runs/"+kept+"/undo", "").is(202)
+	s.await(kept+".undo", "done")
+	s.did(t, "charge A", "charge A", "refund A", "charge A", "refund A", "refund A")
+}

@@ -43,12 +43,16 @@ func (c *toolCall) noteTold() {
 	}
 }
 
-// leftToLedger reports whether a call that is done reverses another tool's, under a key that outlasts its run. The
-// ledger then answers a repeat, since only it can tell whether there is something new to reverse.
-func (c *toolCall) leftToLedger(run *view.Run) bool {
+// movedOn reports whether a call that is done reverses another tool's, and so is not to be joined. Under a key that
+// outlasts its run, the ledger answers its repeat. Otherwise a repeat is new only if there is more to reverse.
+func (c *toolCall) movedOn(ctx context.Context, run *view.Run) (bool, error) {
 	reversed := func(_ *journal.Agent, t *journal.Tool) bool { return t.Undo != nil && t.Undo.Name == run.Agent }
-	return run.Status == journal.Done && run.Exact.Agent.Tools[0].KeyScope != "" &&
-		slices.ContainsFunc(c.programs(), func(p *engine.Program) bool { return reaches(p, reversed) })
+	if run.Status != journal.Done || !slices.ContainsFunc(c.programs(), func(p *engine.Program) bool { return reaches(p, reversed) }) {
+		return false, nil
+	} else if run.Exact.Agent.Tools[0].KeyScope != "" {
+		return true, nil
+	}
+	return c.engine.HasMoreToUndo(ctx, run.Ref())
 }
 
 // noteUndone marks the run's effects that have since been reversed or reopened, which only the ledger knows.

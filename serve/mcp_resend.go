@@ -155,8 +155,8 @@ func (c *toolCall) unsettled(ctx context.Context, ref journal.Ref) (*view.Run, e
 	}
 	run, err := c.runs.Get(ctx, ref)
 	if err == nil && run.Exact.Agent.Direct {
-		if c.leftToLedger(run) {
-			return nil, nil
+		if moved, err := c.movedOn(ctx, run); moved || err != nil {
+			return nil, err
 		}
 		err = c.noteUndone(ctx, run)
 	}

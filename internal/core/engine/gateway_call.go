@@ -94,6 +94,18 @@ func (d *driver) joinSession(ctx context.Context, resume *journal.Resume) error 
 	return nil
 }
 
+// HasMoreToUndo reports whether a plain tool's call, which is done, would now reverse an effect that it has not.
+func (e *Engine) HasMoreToUndo(ctx context.Context, ref journal.Ref) (bool, error) {
+	s, err := e.State(ctx, ref)
+	if err != nil {
+		return false, err
+	}
+	read := s.Change(loop.Action{Kind: loop.ReadKey, Call: s.Calls[0]}, "", e.now())
+	read.Involved = false
+	answer, err := read.Answer(ctx, e.Store, ref.Tenant, e.now)
+	return err == nil && answer.Record.Entry.State == journal.EffectUndone, err
+}
+
 // share stores the batch that ends a gateway's call, together with what the call adds to its session. If another
 // call has bound one of its names meanwhile, nothing is stored: the read is made again, and then withheld.
 func (d *driver) share(ctx context.Context) error {

@@ -73,9 +73,12 @@ var scopes = []string{journal.ScopeRun, journal.ScopeSession, journal.ScopeTenan
 // KeysFrom returns the keys that a run's call would have in the given scope and in each wider one, but in none narrower
 // than its own. An effect names its reverse by the first, so that whoever shares the effect can undo it.
 func (id Identity) KeysFrom(scope string, start *journal.Start) (keys []string) {
-	id = id.Plain()
+	id, run := id.Plain(), start.KeyRun
+	if start.Spec.Root().Gateway != nil { // each call is a run of its own, so its caller stands in for that
+		run = Hash(start.Caller.Subject, start.Hints, start.Session)
+	}
 	for i := max(slices.Index(scopes, scope), slices.Index(scopes, id.Scope)); i < len(scopes); i++ {
-		id.Scope, id.ScopeID = scopes[i], [...]string{start.KeyRun, start.Session, ""}[i]
+		id.Scope, id.ScopeID = scopes[i], [...]string{run, start.Session, ""}[i]
 		if id.Scope != journal.ScopeSession || id.ScopeID != "" {
 			keys = append(keys, id.Key())
 		}

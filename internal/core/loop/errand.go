@@ -19,7 +19,7 @@ func (s *State) errandStart(id, title string, errand journal.Errand) *journal.St
 	return &journal.Start{
 		Format: journal.Format, ID: id, Tenant: was.Tenant, Spec: was.Spec, Source: was.Source, Prompt: title,
 		Session: was.Session, Caller: was.Caller, Origin: was.Origin, KeyRun: was.KeyRun, Trace: s.Trace, Errand: &errand,
-		Notify: was.Notify, Private: was.Private,
+		Notify: was.Notify, Private: was.Private, Hints: was.Hints,
 	}
 }
 
