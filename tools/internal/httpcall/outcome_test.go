@@ -56,6 +56,7 @@ func TestReconcileIsDoneOnlyForARecord(t *testing.T) {
 			`{"order":"o1"}`, `{"id":"o1","refunds":[],"coupon":null,"total":0}`, `[{"order_id":7,"coupon":null}]`, `true`,
 			`{"data":[{"id":1}],"errors":[],"has_more":false}`, `{"count":1}`, `{"found":true}`, `{"idempotency_key":"K"}`,
 			`{"cart":"c1","status":"PAID","note":null}`, `{"ok":true,"order":{"id":1,"error":null}}`,
+			`{"errcode":0,"errmsg":"ok","order":"o1"}`, `{"id":"o1","code":450,"reason":"Parcel not found"}`,
 		},
 		"not done": {
 			`[]`, ` [ ] `, `null`, `false`, `0`, `{"data": [ ]}`, `{"count":0}`, `{"order":null}`, `{"data":{"orders":[]}}`,
@@ -67,6 +68,9 @@ func TestReconcileIsDoneOnlyForARecord(t *testing.T) {
 			`{"error":"sign in"}`, `{"success":false,"id":1}`, `{"status":"not_found"}`, `{"message":"No such order","key":"K"}`,
 			`{"id":"o1","status":"declined"}`, `{"id":"c1","orders":[]}`, `{"shop_id":"s","orders":[]}`, `{"paid":false}`,
 			`[{"id":"o2","idempotency_key":"other"}]`, `{"customer":{"id":1},"orders":[]}`, `{"order":"o1"`,
+			`{"found":false,"_index":"orders","_id":"x"}`, `{"errorCode":"E7","errorMessage":"x"}`, `{"errcode":40001}`,
+			`{"reason":"No such order"}`, `{"statusCode":404,"body":"x"}`, `{"login_url":"/in"}`,
+			`{"mensaje":"No encontrado"}`, `{"id":1,"estado":"rechazado"}`,
 		},
 	} {
 		for _, body := range bodies {

@@ -66,17 +66,21 @@ const (
 	absent
 )
 
-// These match the words of a member's name, and the last three a status.
+// These match the words of a member's name, and the last four its value.
 var (
 	envelope = regexp.MustCompile(`^(meta|metadata|links?|href|url|self|object|kind|type|code|status code|message|msg|` +
 		`detail|warnings|included|query|filters?|sort|order by|limit|offset|start|size|took|time|timestamp|version|` +
 		`(api|odata) \w+|livemode|etag|(request|trace|correlation|debug) id|has \w+|(next|prev|previous|first|last)( \w+)?|` +
 		`(\w+ )?(pages?|paging|pagination|cursor)( \w+)?)$`)
 	counter = regexp.MustCompile(`^((\w+ )?count|total( (items|results|size|records|elements))?|found|exists?)$`)
+	problem = regexp.MustCompile(`^err(ors?)? ?(code|no|message|msg|description|type|reason)?$`)
+	signIn  = regexp.MustCompile(`^(log ?in|sign ?in) (ur[il]|link|required)$`)
+	status  = regexp.MustCompile(`^(status|state|result|estado|resultado)$`)
 	fine    = regexp.MustCompile(`^(?i:ok|success|200)$`)
 	paid    = regexp.MustCompile(`^(?i:paid|captured|confirmed|settled|refunded|shipped)$`)
 	failed  = regexp.MustCompile(`\b(not|no|none|unknown|missing|fail\w*|error|declined|refused|rejected|denied|` +
-		`cancell?ed|voided|expired|unpaid|unauthori\w+|[45]\d\d)\b`)
+		`cancell?ed|voided|expired|unpaid|unauthori\w+|[45]\d\d|(rechaz|cancel|anul|deneg)ad[oa]|fallid[oa])\b`)
+	notThere = regexp.MustCompile(`(?i)\b(not[ _]?found|no such|not exist|unauthori[sz]ed|forbidden|no (se )?(encontr|existe))`)
 )
 
 func (q Question) judge(v gjson.Result) finding {
@@ -103,14 +107,17 @@ func (q Question) judge(v gjson.Result) finding {
 // in a list, or has an id, is a record whatever else it lacks.
 func (q Question) judgeObject(v gjson.Result, isRecord bool) finding {
 	var facts, blanks, doubts, echoes int
-	denied := false
+	// refusing says that the object reads as an error, and missing that it says outright that nothing was found.
+	var denied, refusing, missing bool
 	for key, value := range v.ForEach {
 		name, text := spelling.Words(key.Str), value.String()
 		isBlank := slices.Contains([]string{"", "0", "false", "[]", "{}"}, text)
-		isStatus := (name == "status" || name == "state" || name == "result") && value.Type != gjson.JSON
+		isStatus := status.MatchString(name) && value.Type != gjson.JSON
+		refusing = refusing || signIn.MatchString(name) || notThere.MatchString(jsonx.Cut(value.Str, 200)) ||
+			(name == "code" || name == "status code") && value.Int() >= 400 && value.Int() < 600
 		switch {
-		case name == "error" || name == "errors":
-			if !isBlank {
+		case problem.MatchString(name):
+			if !isBlank && !fine.MatchString(text) {
 				return unclear
 			}
 		case name == "ok" || name == "success":
@@ -121,7 +128,7 @@ func (q Question) judgeObject(v gjson.Result, isRecord bool) finding {
 			return unclear
 		case envelope.MatchString(name), isStatus && fine.MatchString(text):
 		case counter.MatchString(name) && isBlank:
-			denied = true
+			denied, missing = true, missing || value.Type == gjson.False
 		case !isBlank && (text == q.Key || slices.Contains(q.Values, text)):
 			echoes++
 		case q.Key != "" && strings.HasPrefix(name, "idempoten") && value.Str != "":
@@ -144,7 +151,7 @@ func (q Question) judgeObject(v gjson.Result, isRecord bool) finding {
 	// A message beside a mere echo is likely to say that there is no such thing.
 	shown := facts > 0 || echoes > 0 && !v.Get("message").Exists() && !v.Get("detail").Exists()
 	switch {
-	case shown && (isRecord || blanks+doubts == 0 && !denied):
+	case shown && !missing && (isRecord || blanks+doubts == 0 && !denied && !refusing):
 		return found
 	case facts+doubts == 0 && (denied || blanks > 0 && echoes == 0):
 		return absent
