@@ -45,10 +45,21 @@ func withText(structured gjson.Result, texts []string) string {
 	if members := jsonx.Members(structured.Raw); len(members) == 1 && len(texts) == 1 && gjson.Parse(members[0].Value).Str == texts[0] {
 		return texts[0]
 	}
-	texts = slices.DeleteFunc(texts, func(text string) bool {
+	// Where one text is the whole of it, no other is. Else JSON is taken for its parts, or for another spelling.
+	if len(texts) > 1 {
+		whole := jsonx.Comparable(structured.Raw)
+		others := slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return jsonx.Comparable(text) == whole })
+		if len(others) < len(texts) {
+			return beside(structured, others)
+		}
+	}
+	return beside(structured, slices.DeleteFunc(texts, func(text string) bool {
 		text = strings.TrimSpace(text)
 		return (strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") || text == structured.Raw) && gjson.Valid(text)
-	})
+	}))
+}
+
+func beside(structured gjson.Result, texts []string) string {
 	if len(texts) == 0 {
 		return structured.Raw
 	}

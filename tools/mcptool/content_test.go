@@ -8,8 +8,9 @@ import (
 
 func TestContent(t *testing.T) {
 	for result, want := range map[string]string{
-		`{}`:                               "The result is empty.",
-		`{"structuredContent":[1.10,2e3]}`: "[1.10,2e3]",
+		`{}`: "The result is empty.",
+		`{"content":[{"type":"text","text":"[ 7 ]"},{"type":"text","text":"[8]"}],"structuredContent":[7]}`: `{"text":"[8]","data":[7]}`,
+		`{"structuredContent":[1.10,2e3]}`:                                                        "[1.10,2e3]",
 		`{"content":[{"type":"text","text":"hi"}],"structuredContent":{"result":"hi"}}`:           "hi",
 		`{"content":[{"type":"text","text":"Found one."}],"structuredContent":{"id":7}}`:          `{"text":"Found one.","data":{"id":7}}`,
 		`{"content":[{"type":"text","text":"No."}],"structuredContent":{"id":7},"isError":true}`:  "No.",
