@@ -101,9 +101,11 @@ func (e *endpoint) confine(p parameter, value gjson.Result, claims []claim) erro
 	return nil
 }
 
-// spread returns the names in the request that an object's members give.
+// spread returns the names in the request that an object's members give, or a form that is written as text.
 func (e *endpoint) spread(p parameter, value gjson.Result) (names []string) {
 	switch {
+	case p.In == inBody && value.Type == gjson.String && baseType(e.BodyType) == formType:
+		names = namesIn(strings.Split(value.Str, "&"))
 	case !value.IsObject():
 	case p.In == inBody:
 		jsonx.EachMember(value, func(name string, _ gjson.Result) { names = append(names, name) })

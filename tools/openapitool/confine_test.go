@@ -34,6 +34,9 @@ paths:
           application/x-www-form-urlencoded:
             schema: {properties: {amount: {}, extra: {type: object}}}
             encoding: {extra: {style: form, explode: true}}
+    patch:
+      operationId: text
+      requestBody: {content: {application/x-www-form-urlencoded: {}}}
     put:
       operationId: whole
       requestBody: {content: {application/json: {schema: {additionalProperties: true, properties: {m: {}}}}}}
@@ -61,8 +64,12 @@ paths:
 		`"m":{"owner":"bob"}`:             true,
 		`"amount":1,"extra":{"amount":9}`: true,
 		`"body":{"tenant":"other"}`:       true,
+		`"body":"a=1&tenant=other"`:       true,
 	} {
 		tool := tools[map[bool]string{true: "whole", false: "form"}[strings.HasPrefix(arguments, `"body"`)]]
+		if strings.HasPrefix(arguments, `"body":"`) {
+			tool = tools["text"]
+		}
 		got, err := tool.Run(t.Context(), []byte(`{`+arguments+`,"m":"1","owner":"ana"}`))
 		if strings.Contains(fmt.Sprint(err), "not its own") != refused || !refused && err != nil {
 			t.Errorf("%s: got %s, %v", arguments, got.Text, err)
