@@ -1,6 +1,7 @@
 package yamlx
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -55,7 +56,7 @@ func (r *resolver) lacksColon(key, value *yaml.Node) bool {
 
 var (
 	lineEnd  = regexp.MustCompile(`\r\n?|[\n\x{85}\x{2028}\x{2029}]`)
-	numbered = regexp.MustCompile(`^#\d`)
+	numbered = regexp.MustCompile(`^#([A-Z]{1,4}-?)?\d`)
 	sentence = regexp.MustCompile(`^\p{Lu}\p{Ll}|\pL \pL+$`)
 )
 
@@ -65,5 +66,16 @@ func (r *resolver) checkComment(n *yaml.Node) {
 		r.faultIn(n, n.Line, "a # after a space begins a comment, which cuts this text short: put the text in quotes, "+
 			"or a space after the #")
 		n.Value += " " + n.LineComment
+	}
+}
+
+// checkLost notes a value such as #W1042 or #/$defs/a, all of which was taken for a comment.
+func (r *resolver) checkLost(key, value *yaml.Node) {
+	comment := cmp.Or(key.LineComment, value.LineComment)
+	isEmpty := value.Kind == yaml.ScalarNode && value.Style == 0 && value.Value == ""
+	if isEmpty && (numbered.MatchString(comment) || strings.HasPrefix(comment, "#/")) && !strings.Contains(comment, " ") {
+		r.faultIn(value, key.Line, "a # begins a comment, which leaves %.60s with no value: put the value in quotes, "+
+			"or a space after the #", key.Value)
+		value.Value, value.Tag, value.LineComment = comment, "!!str", ""
 	}
 }

@@ -72,6 +72,9 @@ func (r *resolver) resolveContent(n *yaml.Node) extent {
 	written := n.Content
 	n.Content = make([]*yaml.Node, len(written))
 	for i, child := range written {
+		if n.Kind == yaml.MappingNode && i%2 == 1 {
+			r.checkLost(written[i-1], child)
+		}
 		n.Content[i] = r.resolve(child, &own)
 	}
 	if n.Kind == yaml.MappingNode && !r.stopped {

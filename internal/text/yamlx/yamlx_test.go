@@ -23,13 +23,16 @@ func TestValuesKeepTheirOrderAndDigits(t *testing.T) {
 
 func TestAValueThatYAMLCutsIsAFault(t *testing.T) {
 	for text, want := range map[string]string{
-		"{d: El año, en dos, o más, n: 1}":  `1 {"d":"El año, en dos, o más","n":1}`,
-		"a:\n  {max: 1,000,\n  d: x, y\n }": `2 {"a":{"max":"1, 000","d":"x, y"}}`,
-		"d: Refund order #12 at once":       `1 {"d":"Refund order #12 at once"}`,
-		"{é: x, b: , c: 1, d:\n}":           `0 {"é":"x","b":null,"c":1,"d":null}`,
-		"{a, b}":                            `0 {"a":null,"b":null}`,
-		"{a: x, b: '', c: [y, z],}":         `0 {"a":"x","b":"","c":["y","z"]}`,
-		"a: 5s #30s\nb: Two words # 2":      `0 {"a":"5s","b":"Two words"}`,
+		"{d: El año, en dos, o más, n: 1}":         `1 {"d":"El año, en dos, o más","n":1}`,
+		"a:\n  {max: 1,000,\n  d: x, y\n }":        `2 {"a":{"max":"1, 000","d":"x, y"}}`,
+		"d: Refund order #12 at once":              `1 {"d":"Refund order #12 at once"}`,
+		"{é: x, b: , c: 1, d:\n}":                  `0 {"é":"x","b":null,"c":1,"d":null}`,
+		"d: Where is #W2378?\ne: Find #A-7":        `2 {"d":"Where is #W2378?","e":"Find #A-7"}`,
+		"id: #W2378\nn: #1 of two\n  a: 1\nm: # 1": `1 {"id":"#W2378","n":{"a":1},"m":null}`,
+		"$ref: #/a/b":                  `1 {"$ref":"#/a/b"}`,
+		"{a, b}":                       `0 {"a":null,"b":null}`,
+		"{a: x, b: '', c: [y, z],}":    `0 {"a":"x","b":"","c":["y","z"]}`,
+		"a: 5s #30s\nb: Two words # 2": `0 {"a":"5s","b":"Two words"}`,
 	} {
 		documents, faults := Parse(text, 1<<20)
 		if got := fmt.Sprint(len(faults), " ", JSON(documents[0].Root)); got != want {
