@@ -73,7 +73,7 @@ func newLink(e Endpoint) (*link, error) {
 	if limit := cmp.Or(s.MaxConcurrent, 256); limit > 0 {
 		l.slots = make(chan struct{}, limit)
 	}
-	l.do = sender(s.Client) //nolint:bodyclose // it returns a function, not a response
+	l.do = sender(s.Client)
 	return l, nil
 }
 
