@@ -46,7 +46,7 @@ func (s *settings) flags() *flag.FlagSet {
 		return err
 	})
 	flags.Func("decimal", "the catalogue's decimal `MARK`: dot or comma", s.setDecimal)
-	flags.Func("column", "read a field from a column, as `FIELD=HEADER` (repeatable)", s.addColumn)
+	flags.Func("column", "read a field from a column, as `FIELD=HEADER`, or with no header from none (repeatable)", s.addColumn)
 	flags.StringVar(&s.options.Encoding, "encoding", "", "the `NAME` of the catalogue's encoding, if it is not UTF-8")
 	flags.StringVar(&s.options.Link, "link", "", "the `URL` of products that have none, with {id} in it")
 	flags.BoolVar(&s.options.SkipBadRows, "skip-bad-rows", false, "leave out the catalogue's faulty rows instead of stopping")
@@ -82,8 +82,8 @@ func (s *settings) setDecimal(mark string) error {
 }
 
 func (s *settings) addColumn(pair string) error {
-	field, header, _ := strings.Cut(pair, "=")
-	if header == "" {
+	field, header, ok := strings.Cut(pair, "=")
+	if !ok {
 		return errors.New("write FIELD=HEADER, such as price=Importe")
 	}
 	s.options.Columns[field] = header

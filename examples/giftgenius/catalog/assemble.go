@@ -24,12 +24,16 @@ type offer struct {
 	// A hidden offer is not for sale. An unlisted one is, but only as a variant.
 	child, hidden, unlisted bool
 	stock                   stock
+	// notSingly says that the price is not that of one item, and that a note has said so.
+	notSingly bool
 
 	// discount is taken off the price: an amount, or a percentage that ends in %.
 	discount   string
 	priceText  string
 	written    money.Written
 	currencies []money.Currency
+	// regular is the same row without its sale price, which shops ignore unless it is lower.
+	regular *offer
 	// exact says that Price is set already.
 	exact bool
 }
@@ -142,13 +146,8 @@ func (im *importer) price(offers []offer) money.Currency {
 			continue
 		}
 		var err error
-		if o.Currency, err = im.currencyOf(o, named); err == nil && !o.exact {
-			var amount money.Amount
-			amount, err = notation.Amount(o.written, o.Currency)
-			o.Price = amount.Minor
-		}
-		if err == nil && o.discount != "" {
-			o.Price, err = discounted(o.Amount(), o.discount)
+		if o.Currency, err = im.currencyOf(o, named); err == nil {
+			o.Price, err = o.priceIn(o.Currency, notation)
 		}
 		if errors.Is(err, money.ErrAmbiguous) {
 			err = fmt.Errorf("%w: say which mark is the decimal one, with --decimal dot or --decimal comma", err)
@@ -161,6 +160,23 @@ func (im *importer) price(offers []offer) money.Currency {
 		im.note("The file does not name its currency, so the default applies: USD. For another, pass --currency.")
 	}
 	return cmp.Or(append([]money.Currency{im.Options.Currency}, named...)...)
+}
+
+// priceIn returns what a shopper pays, in minor units.
+func (o *offer) priceIn(currency money.Currency, notation money.Notation) (_ int64, err error) {
+	price := money.Amount{Minor: o.Price, Currency: currency}
+	if !o.exact {
+		price, err = notation.Amount(o.written, currency)
+	}
+	if err == nil && o.discount != "" {
+		return discounted(price, o.discount, notation)
+	}
+	if o.regular != nil {
+		if regular, err := o.regular.priceIn(currency, notation); err == nil && regular > 0 {
+			price.Minor = min(price.Minor, regular)
+		}
+	}
+	return price.Minor, err
 }
 
 // currencyOf narrows what a row says by --currency, and then by the currencies that other rows name.
@@ -208,6 +224,8 @@ func (im *importer) product(group []*offer, preferred money.Currency) (p Product
 	}
 	priced := im.forSale(group, preferred)
 	switch {
+	case len(priced) == 0 && first.notSingly:
+		return p, false
 	case len(priced) == 0:
 		im.leaveOut("for having no price above 0", first.place)
 		return p, false
@@ -237,7 +255,7 @@ func (im *importer) forSale(group []*offer, preferred money.Currency) []*offer {
 		} else if o.sku != "" {
 			bySKU[o.sku] = o
 		}
-		if o.Price > 0 && !o.hidden {
+		if o.Price > 0 && !o.hidden && !o.notSingly {
 			priced = append(priced, o)
 		}
 	}

@@ -78,7 +78,7 @@ type Options struct {
 	Decimal byte
 	// Encoding is a name such as shift_jis. Empty means UTF-8. A byte order mark outranks it.
 	Encoding string
-	// Columns gives the header of a field, such as "price": "Importe".
+	// Columns gives the header of a field, such as "price": "Importe". An empty one reads no column.
 	Columns map[string]string
 	// Link is the address of products that have none, with {id} for the id.
 	Link string

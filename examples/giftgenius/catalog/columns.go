@@ -15,7 +15,7 @@ import (
 // PrestaShop, Etsy, Google Merchant and Spree, and common ones in English and Spanish. Case, accents and spaces do
 // not count.
 var headers = map[string]string{
-	"id": "id|product id|item id|listing id|id producto|id del producto|identificador|handle|url handle|" +
+	"id": "id|product id|handle id|item id|listing id|id producto|id del producto|identificador|handle|url handle|" +
 		"identificador de url|sku|variant sku|product code|item code|stock code|item number|code|codigo|cod|" +
 		"reference|referencia|ref|clave|slug",
 	"sku":        "variant sku|sku|variant id|reference|referencia",
@@ -27,10 +27,19 @@ var headers = map[string]string{
 	"title": "title|product title|name|product name|item name|titulo|nombre|nombre del producto|nombre producto|" +
 		"product|producto|item|articulo",
 	"price": "variant price|price|regular price|retail price|selling price|precio|precio normal|precio de venta|" +
-		"precio venta|pvp",
-	"sale_price":       "sale price|special price|precio rebajado|precio de oferta|precio oferta",
+		"precio venta|pvp|sales price|current price|our price",
+	"sale_price": "sale price|special price|discounted price|discount price|price after discount|offer price|promo price|" +
+		"promotional price|reduced price|precio rebajado|precio de oferta|precio oferta|precio promocional|precio con descuento",
+	"on_sale":          "on sale|en oferta",
+	"discount":         "discount|discount value|descuento|dto",
+	"discount_mode":    "discount mode|discount type",
+	"tax_included":     "tax included|vat included|price includes tax|iva incluido",
+	"unit":             "unit|uom|unit of measure|sold by|price per|price unit|unidad|unidad de medida|unidad de venta",
+	"minimum":          "minimal quantity|minimum quantity|min sale qty|minimum order quantity|cantidad minima",
+	"external":         "external url|url externa",
+	"sold_out":         "sold out|out of stock|agotado|sin stock",
 	"discount_amount":  "discount amount",
-	"discount_percent": "discount percent",
+	"discount_percent": "discount percent|discount percentage",
 	"sale_dates":       "sale price effective date",
 	"sale_start": "date sale price starts|special price from date|special from date|discount from|" +
 		"dia en que empieza el precio rebajado",
@@ -44,9 +53,11 @@ var headers = map[string]string{
 	"visibility": "visibility|visibility in catalog|visibility in catalogue|visibilidad|visibilidad en el catalogo",
 	"paused":     "pause",
 	"available": "availability|in stock|is in stock|available|stock status|disponibilidad|disponible|en inventario|" +
-		"en stock",
+		"en stock|is available|inventory status|estado del inventario|hay existencias",
 	"stock": "variant inventory qty|inventory quantity|inventory count|stock|current stock|stock quantity|inventory|" +
-		"quantity|qty|existencias|inventario|cantidad",
+		"current stock level|stock level|stock qty|quantity on hand|on hand|quantity available|qty available|" +
+		"available quantity|units in stock|quantity|qty|existencias|inventario|cantidad|cantidad disponible|" +
+		"unidades disponibles|stock actual|stock disponible",
 	"tracked":            "variant inventory tracker|inventory tracker|track inventory|manage stock",
 	"tracked_by_default": "use config manage stock",
 	"backorder": "variant inventory policy|continue selling when out of stock|inventory backorderable|" +
@@ -55,7 +66,10 @@ var headers = map[string]string{
 	"regions": "regions|region|ships to|countries|regiones|paises",
 	// Every column of the rest counts, and not only the best.
 	"status": "status|estado|active|activo|published|published on online store|publicado|product online|visible|" +
-		"available for order|show price",
+		"available for order|show price|product status|post status|enabled|is active|is enabled|is published|is visible|" +
+		"product visible|allow purchases|for sale|sellable|can be sold|activado|habilitado|mostrar en tienda|" +
+		"disponible para pedidos",
+	"withdrawn": "archived|discontinued|hidden|disabled|inactive|draft|deleted|archivado|descatalogado|oculto|inactivo",
 	"tags": "tags|keywords|type|product type|category|categories|category1|category2|category3|product category|" +
 		"google product category|material|materials|brand|etiquetas|categoria|categorias|materiales|marca",
 	"options": "option1 value|option2 value|option3 value|attribute 1 values|attribute 2 values|attribute 3 values|" +
@@ -73,7 +87,15 @@ type layout struct {
 	// currencies is what the price's header says, as in "Price (EUR)"; cents, that it counts minor units.
 	currencies []money.Currency
 	cents      bool
-	etsy       bool
+	// plain holds the headers as they are compared.
+	plain []string
+	// taxed says that the price is known to be what a shopper pays, whatever else the file says.
+	taxed bool
+}
+
+// names reports whether there is a column of one of these names, which are joined by bars.
+func (l *layout) names(list string) bool {
+	return slices.ContainsFunc(l.plain, func(name string) bool { return oneOf(name, list) })
 }
 
 func (l *layout) has(field string) bool { return len(l.columns[field]) > 0 }
@@ -94,30 +116,8 @@ func (l *layout) all(cells []string, field string) (values []string) {
 	return values
 }
 
-// priceHeader splits a header such as "Price (EUR)" or "price_cents" into its name and its unit.
-func priceHeader(header string) (name string, currencies []money.Currency, cents bool) {
-	for part := range strings.FieldsFuncSeq(header, func(r rune) bool { return strings.ContainsRune(" _-/()[],\u00a0", r) }) {
-		switch word := squash(part); {
-		case oneOf(word, "in|en|units"):
-		case oneOf(word, "cents|minor|centavos|centimos"):
-			cents = true
-		case money.Currencies(part) != nil:
-			currencies = money.Currencies(part)
-		default:
-			name += word
-		}
-	}
-	return name, currencies, cents
-}
-
-var (
-	// PrestaShop's headers explain themselves, as in "Active (0/1)" and "Tags (x,y,z...)".
-	decoration = regexp.MustCompile(`(01|xyz|y{3,4}mmdd|0no1yes)$`)
-	priceLike  = regexp.MustCompile(`price|precio|pvp`)
-	withTax    = regexp.MustCompile(`^(gross|final)price$|^(price|precio(deventa|venta)?|pvp)(gross|final|` +
-		`(inc|incl|including|with|after|con)(tax|taxes|vat|gst|iva|impuestos)|` +
-		`(tax|vat|iva|imp|impuestos)(inc|incl|included|incluidos?))$`)
-)
+// PrestaShop's headers explain themselves, as in "Active (0/1)" and "Tags (x,y,z...)".
+var decoration = regexp.MustCompile(`(01|xyz|y{3,4}mmdd|0no1(yes|si))$`)
 
 // match finds the fields in a row that may be the header.
 func (im *importer) match(header []string) *layout {
@@ -128,11 +128,11 @@ func (im *importer) match(header []string) *layout {
 		plain[i] = decoration.ReplaceAllString(squash(cell), "")
 		priced[i], _, _ = priceHeader(cell)
 	}
-	l.etsy = slices.Contains(plain, "image1") || slices.Contains(plain, "imagen1") || slices.Contains(plain, "variation1values")
+	l.plain = plain
 	for field, known := range headers {
 		names, candidates := plain, strings.Split(strings.ReplaceAll(known, " ", ""), "|")
 		if chosen, ok := im.Columns[field]; ok {
-			l.columns[field] = where(header, func(cell string) bool { return strings.EqualFold(cell, chosen) })
+			l.columns[field] = where(header, func(cell string) bool { return cell != "" && strings.EqualFold(cell, chosen) })
 			continue
 		} else if field == "price" {
 			l.columns[field] = priceColumns(priced, candidates)
@@ -143,7 +143,7 @@ func (im *importer) match(header []string) *layout {
 			candidates = slices.Insert(candidates, 1, "slug") // Spree: a slug for the product, and a SKU for each variant
 		}
 		for _, candidate := range candidates {
-			if !l.has(field) || oneOf(field, "status|tags|options|choices") {
+			if !l.has(field) || oneOf(field, "status|withdrawn|tags|options|choices") {
 				l.columns[field] = append(l.columns[field], where(names, func(name string) bool { return name == candidate })...)
 			}
 		}
@@ -158,19 +158,6 @@ func where(names []string, holds func(string) bool) (places []int) {
 		}
 	}
 	return places
-}
-
-// priceColumns returns every column that could be what a shopper pays. A price before tax is none. Nor is a unit
-// price beside a unit or another price: it is then the price of a kilo.
-func priceColumns(names, known []string) []int {
-	found := where(names, func(name string) bool { return slices.Contains(known, name) || withTax.MatchString(name) })
-	rivals := where(names, func(name string) bool {
-		return priceLike.MatchString(name) || oneOf(name, "unity|unit|unidad|unitofmeasure|unidaddemedida")
-	})
-	if found == nil && len(rivals) == 1 && oneOf(names[rivals[0]], "unitprice|preciounitario") {
-		return rivals
-	}
-	return found
 }
 
 // name quotes the headers of some columns.
@@ -196,7 +183,7 @@ func (l *layout) taken() string {
 // settle refuses a header that leaves a choice of columns open.
 func (im *importer) settle(l *layout) error {
 	for _, field := range slices.Sorted(maps.Keys(im.Columns)) {
-		if !l.has(field) {
+		if !l.has(field) && im.Columns[field] != "" {
 			return fmt.Errorf("no column is named %.60q, as --column %s= says", im.Columns[field], field)
 		}
 	}
@@ -212,11 +199,10 @@ func (im *importer) settle(l *layout) error {
 			return fmt.Errorf("the columns %s could each be the %s: choose with --column %[2]s=HEADER", l.name(at), field)
 		}
 	}
-	_, l.currencies, l.cents = priceHeader(l.get(l.header, "price"))
 	if slices.Equal(l.columns["title"], l.columns["description"]) {
 		delete(l.columns, "description")
 	}
-	return nil
+	return im.settlePrice(l)
 }
 
 const maxTitleRows = 50
@@ -241,6 +227,7 @@ func (im *importer) findHeader(text string) (*layout, *scanner, error) {
 	for _, separator := range []byte(separators) {
 		s := &scanner{rest: text, separator: separator}
 		for s.row < maxTitleRows && s.rest != "" {
+			above := text[:len(text)-len(s.rest)]
 			cells, err := s.next()
 			if err != nil { // under the wrong separator, or in a title
 				_, s.rest, _ = strings.Cut(s.rest, "\n")
@@ -254,7 +241,7 @@ func (im *importer) findHeader(text string) (*layout, *scanner, error) {
 				if said := pricesIn.FindStringSubmatch(text[:len(text)-len(s.rest)]); said != nil && l.currencies == nil && !l.has("currency") {
 					l.currencies = money.Currencies(said[1])
 				}
-				return l, s, nil
+				return l, s, l.checkRemark(above)
 			}
 			if l.likeness() > nearest.likeness() {
 				nearest, nearestRow = l, s.row
@@ -274,6 +261,9 @@ func (l *layout) likeness() int {
 }
 
 func unknownLayout(l *layout, row int) error {
+	if l.names(combinations) {
+		return errCombinations
+	}
 	prices := where(l.header, func(cell string) bool { return priceLike.MatchString(squash(cell)) })
 	if l.has("title") && prices != nil {
 		return fmt.Errorf("row %d: %s may be before tax or by weight, and no column is sure to be what a shopper pays: "+

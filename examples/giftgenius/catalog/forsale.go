@@ -1,34 +1,85 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/estribo-go/estribo/examples/giftgenius/money"
 )
 
-// This file says whether a row is for sale today, and at which price.
+// This file says whether a row is for sale. A word that is not known here might mean that it is not, so it is refused.
 
-func isNo(cell string) bool { return oneOf(squash(cell), "0|false|no|n|falso") }
+const (
+	yes = "1|true|t|yes|y|x|si|s|on|verdadero|wahr|vrai|ja|oui"
+	no  = "0|false|f|no|n|off|falso|falsch|faux|nein|non"
 
-// isOff reads a status. WooCommerce has -1 for a draft, and Magento 2 for disabled.
-func isOff(cell string) bool {
-	return isNo(cell) || cell == "-1" || oneOf(squash(cell), "2|draft|archived|unlisted|private|pending|hidden|trash|"+
-		"inactive|disabled|discontinued|expired|borrador|archivado|inactivo|desactivado|oculto|privado")
+	some = "instock|enstock|constock|hayexistencias|lowstock|limitedstock|limitedavailability|available|disponible|" +
+		"unlimited|infinite|ilimitado|infinito|parent|madetoorder|bajopedido"
+	later = "preorder|presale|backorder|onbackorder|preventa"
+	none  = "outofstock|soldout|sold|nostock|notinstock|none|oos|unavailable|notavailable|discontinued|agotado|agotada|" +
+		"vendido|sinstock|nodisponible|sinexistencias"
+
+	shown = "active|enabled|published|publish|live|online|visible|public|forsale|onsale|approved|ok|new|used|refurbished|" +
+		"activo|activa|activado|activada|habilitado|publicado|publicada|enventa|alta|nuevo|nueva|usado|reacondicionado"
+	// WooCommerce has -1 for a draft, and Magento 2 for disabled.
+	withheld = "2|draft|archived|unlisted|private|pending|future|scheduled|hidden|trash|deleted|inactive|notactive|disabled|" +
+		"deactivated|unpublished|offline|paused|retired|notforsale|discontinued|expired|borrador|archivado|inactivo|inactiva|" +
+		"desactivado|desactivada|deshabilitado|oculto|privado|pausado|pausada|descatalogado|baja|nopublicado"
+	unlisted = "hidden|none|nowhere|private|staging|notvisible|notvisibleindividually|oculto|privado|ninguna|ninguno|" +
+		"enningunaparte|novisibleindividualmente"
+)
+
+var ticks = strings.NewReplacer("✓", "yes", "✔", "yes", "✅", "yes", "✗", "no", "✘", "no", "❌", "no",
+	"https://schema.org/", "", "http://schema.org/", "")
+
+func is(cell, list string) bool { return oneOf(squash(ticks.Replace(cell)), list) }
+
+func isYes(cell string) bool { return is(cell, yes) && !strings.HasPrefix(cell, "-") }
+
+func isNo(cell string) bool { return is(cell, no) }
+
+var leadingNumber = regexp.MustCompile(`^(?i:(?:in|en|low) stock)?[ (:<>+]*(-?\d+(?:[.,]\d+)?)`)
+
+// count reads 3, 3.0000, "3 units" and ">10".
+func count(cell string) (n float64, ok bool) {
+	if found := leadingNumber.FindStringSubmatch(cell); found != nil {
+		n, _ = strconv.ParseFloat(strings.Replace(found[1], ",", ".", 1), 64)
+		return n, true
+	}
+	return 0, false
+}
+
+// isHidden reads every column that gives a status.
+func isHidden(l *layout, cells []string) (bool, error) {
+	for _, status := range l.all(cells, "status") {
+		if status == "-1" || is(status, no+"|"+withheld) {
+			return true, nil
+		} else if _, numeric := count(status); !numeric && !is(status, yes+"|"+shown+"|"+some+"|"+later+"|"+none+"|") {
+			return false, fmt.Errorf("the status %.40q is unknown: write active or draft, or ignore it with --column status=", status)
+		}
+	}
+	return l.get(cells, "paused") == "all" || slices.ContainsFunc(l.all(cells, "withdrawn"), isYes), nil
+}
+
+func isUnlisted(l *layout, cells []string) bool {
+	visibility := l.get(cells, "visibility")
+	magento := l.names("productonline|attributeset|attributesetcode") // to which 1 is "not visible individually"
+	return is(visibility, no+"|"+unlisted) || magento && visibility == "1"
 }
 
 // kindOf returns the type that WooCommerce or Magento gave a row. At Shopify a type is the shop's own word.
 func kindOf(l *layout, cells []string) string {
-	kind, _, _ := strings.Cut(l.get(cells, "kind"), ",") // as in "simple, virtual"
+	kind, _, _ := strings.Cut(l.get(cells, "kind"), ",")     // as in "simple, virtual"
+	if name, ok := strings.CutSuffix(kind, " Product"); ok { // as Magento's grid has it
+		kind = strings.ToLower(name)
+	}
 	if strings.Contains(squash(l.get(l.header, "id")), "handle") ||
 		!oneOf(kind, "simple|virtual|downloadable|variable|variation|configurable|external|grouped|bundle") {
-		return ""
+		kind = ""
+	}
+	if kind == "" && WebLink(l.get(cells, "external")) != "" {
+		return "external"
 	}
 	return kind
 }
@@ -50,101 +101,34 @@ func (o *offer) notForSale(group []*offer) string {
 	return ""
 }
 
-const none = "outofstock|soldout|unavailable|notavailable|discontinued|agotado|sinstock|nodisponible|sinexistencias"
-
-// availability matches the words that are understood. Any other might mean sold out.
-var availability = regexp.MustCompile(`^(\d*|true|false|yes|no|y|n|si|verdadero|falso|(in|en|low|limited)stock\d*|available|` +
-	`disponible|limitedavailability|preorder|(on)?backorder|` + none + `)$`)
+// stockIn reads a count or a word.
+func stockIn(l *layout, cells []string, field string) (stock, error) {
+	cell := l.get(cells, field)
+	switch n, numeric := count(cell); {
+	case cell == "":
+		return unsaid, nil
+	case n > 0, !numeric && is(cell, yes+"|"+some+"|"+later):
+		return inStock, nil
+	case numeric, cell == "-", is(cell, no+"|"+none):
+		return soldOut, nil
+	}
+	return unsaid, fmt.Errorf("the stock %.40q is unknown: write a number, in stock or out of stock, or ignore it with --column %s=", cell, field)
+}
 
 // stockOf ignores the count of a parent, since its variants hold the stock.
-func stockOf(l *layout, cells []string, parent bool) stock {
-	get := func(field string) string { return squash(l.get(cells, field)) }
+func stockOf(l *layout, cells []string, parent bool) (stock, error) {
+	get := func(field string) string { return l.get(cells, field) }
+	if isYes(get("sold_out")) || slices.ContainsFunc(l.all(cells, "status"), func(status string) bool { return is(status, none) }) {
+		return soldOut, nil
+	}
+	available, err := stockIn(l, cells, "available")
+	if err != nil || available == soldOut || get("stock") == "" {
+		return available, err
+	}
 	untracked := l.has("tracked") && (get("tracked") == "" || isNo(get("tracked"))) && get("tracked_by_default") != "1"
-	switch available, count := get("available"), l.get(cells, "stock"); {
-	case isNo(available) || oneOf(available, none) || oneOf(get("status"), none):
-		return soldOut
-	case available == "" && count == "":
-		return unsaid
-	case count == "", parent, untracked,
-		oneOf(available, "preorder|backorder|onbackorder"), oneOf(get("backorder"), "continue|true|yes|1|notify"),
-		get("backorder") == "2" && l.has("available"): // to Magento, 2 allows them; to PrestaShop, it need not
-		return inStock
-	case strings.HasPrefix(count, "-") || strings.Trim(count, "0.,") == "" || isNo(count) || oneOf(squash(count), none):
-		return soldOut
+	if parent || untracked || is(get("available"), later) || is(get("backorder"), yes+"|continue|notify") ||
+		get("backorder") == "2" && l.has("available") { // to Magento, 2 allows them; to PrestaShop, it need not
+		return inStock, nil
 	}
-	return inStock
-}
-
-// applySale takes a row's sale price or discount, while its dates hold.
-func (im *importer) applySale(o *offer, get func(field string) string) error {
-	isSet := func(field string) bool { return strings.ContainsAny(get(field), "123456789") }
-	if !slices.ContainsFunc([]string{"sale_price", "discount_amount", "discount_percent"}, isSet) {
-		return nil
-	}
-	start, end, _ := strings.Cut(get("sale_dates"), "/")
-	switch on, err := im.within(cmp.Or(start, get("sale_start")), cmp.Or(end, get("sale_end"))); {
-	case !on || err != nil:
-		return err
-	case isSet("sale_price"):
-		if regular, err := money.Scan(o.priceText); err == nil {
-			o.currencies = regular.Currencies
-		}
-		o.priceText = get("sale_price")
-	case isSet("discount_amount"):
-		o.discount = get("discount_amount")
-	default:
-		o.discount = strings.TrimSuffix(get("discount_percent"), "%") + "%"
-	}
-	return nil
-}
-
-// discounted rounds to the nearest minor unit, as PrestaShop does.
-func discounted(price money.Amount, discount string) (int64, error) {
-	number, percent := strings.CutSuffix(discount, "%")
-	off, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
-	if percent {
-		off *= float64(price.Minor) / 100
-	} else {
-		off *= math.Pow10(price.Currency.Decimals())
-	}
-	if err != nil || off < 0 || off > float64(price.Minor) {
-		return 0, fmt.Errorf("cannot have the discount %.40q", discount)
-	}
-	return int64(math.Round(float64(price.Minor) - off)), nil
-}
-
-// within reports whether the present is between two dates. Magento writes them as its shop's country does, so they
-// are read with the month first and with the day first, and the readings must agree.
-func (im *importer) within(start, end string) (bool, error) {
-	var verdicts []bool
-	for _, order := range []string{"1/2/", "2/1/"} {
-		from, ok := parseDate(start, order, 0)
-		if until, ok2 := parseDate(end, order, 24*time.Hour); ok && ok2 {
-			verdicts = append(verdicts, !im.Now.Before(from) && (until.IsZero() || im.Now.Before(until)))
-		}
-	}
-	if len(slices.Compact(verdicts)) != 1 {
-		return false, fmt.Errorf("whether today is within %.60q is unclear: write dates like 2026-12-31", start+" to "+end)
-	}
-	return verdicts[0], nil
-}
-
-// parseDate adds intoDay to a date with no time.
-func parseDate(text, order string, intoDay time.Duration) (time.Time, bool) {
-	if text = strings.TrimSpace(text); text == "" || strings.HasPrefix(text, "0000") {
-		return time.Time{}, true
-	}
-	for _, form := range []string{time.DateOnly, "2006/1/2", order + "06", order + "2006", "2.1.06", "2.1.2006"} {
-		if day, err := time.Parse(form, text); err == nil {
-			return day.Add(intoDay), true
-		}
-	}
-	for _, clock := range []string{"15:04:05", "15:04"} {
-		for _, zone := range []string{"Z07:00", "Z0700", ""} {
-			if t, err := time.Parse("2006-01-02T"+clock+zone, strings.Replace(text, " ", "T", 1)); err == nil {
-				return t, true
-			}
-		}
-	}
-	return time.Time{}, false
+	return stockIn(l, cells, "stock")
 }

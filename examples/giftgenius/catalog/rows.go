@@ -70,12 +70,13 @@ func closingQuote(body string) int {
 	return -1
 }
 
-// unprotect undoes what keeps a spreadsheet from turning 00123 into a number.
+// unprotect undoes what keeps a spreadsheet from turning 00123 into a number, or +1 into a formula.
 func unprotect(cell string) string {
 	if inner, ok := strings.CutPrefix(cell, `="`); ok && strings.HasSuffix(inner, `"`) {
 		return strings.TrimSuffix(inner, `"`)
 	}
-	if inner, ok := strings.CutPrefix(cell, "'"); ok && inner != "" && strings.Trim(inner, "-0123456789.,") == "" {
+	if inner, ok := strings.CutPrefix(cell, "'"); ok && inner != "" &&
+		(strings.Trim(inner, "-0123456789.,") == "" || strings.ContainsAny(inner[:1], "=+-@")) {
 		return inner
 	}
 	return cell

@@ -31,6 +31,11 @@ func (im *importer) readTable(text string) (offers []offer, err error) {
 			return im.relate(offers), nil
 		}
 		place := "row " + strconv.Itoa(rows.row)
+		if l.get(cells, "price") == "" && (l.get(cells, "id") == "" || l.get(cells, "title") == "") {
+			if err := l.checkRemark(cmp.Or(cells...)); err != nil {
+				return nil, fmt.Errorf("%s: %w", place, err)
+			}
+		}
 		switch {
 		case strings.Join(cells, "") == "", slices.Equal(cells, l.header):
 		case offers == nil && l.units(cells) != nil:
@@ -43,6 +48,10 @@ func (im *importer) readTable(text string) (offers []offer, err error) {
 			seen[l.get(cells, "id")] = true
 			o, err := im.readRow(l, cells, rows.separator)
 			if o.place = place; err == nil {
+				if reason := l.notForOne(cells); reason != "" && o.priceText != "" {
+					im.leaveOut(reason, place)
+					o.notSingly = true
+				}
 				offers = append(offers, o)
 			} else {
 				im.fault(place, err)
@@ -84,7 +93,7 @@ func (im *importer) readRow(l *layout, cells []string, separator byte) (o offer,
 	if err := l.checkWidth(cells, separator); err != nil {
 		return o, err
 	}
-	for _, field := range []string{"id", "parent", "status", "available", "tracked", "tracked_by_default", "backorder"} {
+	for _, field := range []string{"id", "parent", "status", "visibility", "withdrawn", "sold_out", "available", "tracked", "tracked_by_default", "backorder"} {
 		for _, at := range l.columns[field] {
 			if at < len(cells) {
 				cells[at] = pointZero.ReplaceAllString(cells[at], "$1")
@@ -92,22 +101,22 @@ func (im *importer) readRow(l *layout, cells []string, separator byte) (o offer,
 		}
 	}
 	get := func(field string) string { return l.get(cells, field) }
-	if available := get("available"); !availability.MatchString(squash(available)) {
-		return o, fmt.Errorf("the availability %.40q is unknown: write in stock or out of stock", available)
-	}
 	o = offer{
 		Product: Product{
 			ID: Tidy(cmp.Or(get("id"), get("sku"))), Title: plainLine(get("title")), Link: WebLink(get("link")),
 			Description: plainText(get("description")), Regions: im.regions(get("regions")),
 		},
 		sku: Tidy(get("sku")), parent: get("parent"), family: get("family"), children: get("children"),
-		choices: l.all(cells, "choices"), listing: l.etsy, kind: kindOf(l, cells),
+		choices: l.all(cells, "choices"), listing: l.names("image1|imagen1|variation1values"), kind: kindOf(l, cells),
 		priceText: get("price"),
 		option:    strings.TrimPrefix(plainLine(strings.Join(l.all(cells, "options"), " / ")), "Default Title"),
-		unlisted:  oneOf(squash(get("visibility")), "hidden|none|notvisibleindividually|oculto|ninguna"),
+		unlisted:  isUnlisted(l, cells),
 	}
 	tags := slices.DeleteFunc(l.all(cells, "tags"), func(tag string) bool { return o.kind != "" && tag == get("kind") })
-	o.Tags, o.stock = plainLine(strings.Join(tags, ", ")), stockOf(l, cells, o.hasVariants())
+	o.Tags = plainLine(strings.Join(tags, ", "))
+	if o.stock, err = stockOf(l, cells, o.hasVariants()); err != nil {
+		return o, err
+	}
 	if roundedID.MatchString(o.ID) {
 		return o, fmt.Errorf("the id %s has lost digits in a spreadsheet: export the column as text", o.ID)
 	}
@@ -115,10 +124,16 @@ func (im *importer) readRow(l *layout, cells []string, separator byte) (o offer,
 		o.option = "" // its attributes describe it, and are no choice
 	}
 	current, err := im.within("", get("expires"))
-	if o.hidden = !current || get("paused") == "all" || slices.ContainsFunc(l.all(cells, "status"), isOff); err != nil {
+	if err == nil {
+		o.hidden, err = isHidden(l, cells)
+	}
+	if o.hidden = o.hidden || !current; err != nil {
 		return o, err
 	}
-	if err := im.applySale(&o, get); err != nil {
+	if !l.taxed && isNo(get("tax_included")) {
+		return o, fmt.Errorf("the price %.40q %w", o.priceText, errBeforeTax)
+	}
+	if err := im.applySale(&o, l, cells); err != nil {
 		return o, err
 	}
 	return o, o.scanPrice(l, get("currency"))

@@ -48,11 +48,13 @@ func Tidy(text string) string {
 	}), " ")
 }
 
-var entity = regexp.MustCompile(`&#?\w+;`)
+var entity = regexp.MustCompile(`&(amp;)*#?\w+;`)
 
 // plainLine is Tidy for a title, in which shops write & as &amp; but < as it is.
 func plainLine(text string) string {
-	return Tidy(entity.ReplaceAllStringFunc(text, html.UnescapeString))
+	return Tidy(entity.ReplaceAllStringFunc(text, func(escaped string) string {
+		return html.UnescapeString(html.UnescapeString(escaped)) // some escape it twice
+	}))
 }
 
 // plainText returns what a reader would see of a description in HTML.

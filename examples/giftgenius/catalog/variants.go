@@ -33,7 +33,7 @@ func (im *importer) relate(offers []offer) (related []offer) {
 		}
 	}
 	for _, o := range offers {
-		if as, ok := listed[o.ID]; ok {
+		if as, ok := listed[cmp.Or(o.sku, o.ID)]; ok {
 			o.parent, o.option = as.parent, as.option
 		}
 		if o.parent != "" && parents[o.parent] != "" {
