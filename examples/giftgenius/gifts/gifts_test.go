@@ -215,3 +215,35 @@ func TestAVendorIsRetriedThenLeftOutAndNeverTrusted(t *testing.T) {
 		t.Errorf("got %+v, %v", details, err)
 	}
 }
+
+func TestABudgetIsTheNumberThatWasTyped(t *testing.T) {
+	for _, c := range []struct {
+		request, said string
+		value         float64
+		note          string
+	}{
+		{"wine, $19.99", "$19.99", 1999, "no limit"},
+		{"wine, $50.00", "$50.00", 5000, "no limit"},
+		{"wine, $150", "$150", 15, "no limit"},
+		{"wine, $500", "$50", 50, "no limit"},
+		{"wine, 50 euros", "50", 50, "no limit"},
+		{"wine, £50", "50", 50, "no limit"},
+		{"wine, $1,500", "$1,500", 1500, "up to 1500.00"},
+		{"vino, 19,50 dólares", "19,50 dollars", 19.5, "up to 19.50"},
+		{"wine, 30-50", "30-50", 50, "up to 50.00"},
+		{"wine, fifty bucks", "fifty bucks", 50, "up to 50.00"},
+		{"wine for 2, 50 all in", "50", 50, "up to 50.00"},
+	} {
+		out := mustAsk(t, sampleShop(t), reads(reading("wine", "", c.said, c.value), reading("", "", "", 0)), c.request, "no idea")
+		if !says(out, c.note) {
+			t.Errorf("%q read as %v: got %q", c.request, c.value, out.Notes)
+		}
+	}
+}
+
+func TestAnAgeIsNotTakenFromPartOfANumber(t *testing.T) {
+	read := strings.Replace(reading("chess", "", "$40", 40), `"age": null`, `"age": {"said": "4", "value": 4}`, 1)
+	if out := mustAsk(t, sampleShop(t), reads(read), "chess for my father, $40"); says(out, "child") {
+		t.Errorf("got %q", out.Notes)
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/estribo-go/estribo"
@@ -155,24 +154,42 @@ func (s *Shop) hear(w *wish, r reading, text string) {
 		}
 		w.forbid(t)
 	}
-	if b := r.Budget; b.Value > 0 && b.Value <= 1e9 && agrees(text, b) {
-		s.setBudget(w, b.Value, b.Said)
+	if said, ok := typed(text, r.Budget); ok && r.Budget.Value > 0 && r.Budget.Value <= 1e9 {
+		s.setBudget(w, r.Budget.Value, said)
 	}
 }
 
+var digits = regexp.MustCompile(`\d+`)
+
+// quotes lets a word go on, as "30" does in "30ish", but not a number.
 func quotes(text, part string) bool {
 	part = strings.Join(words.Split(part), " ")
-	return part != "" && strings.Contains(" "+strings.Join(words.Split(text), " "), " "+part)
+	if strings.TrimRight(part, "0123456789") != part {
+		text = digits.ReplaceAllString(text, "$0 ")
+		part += " "
+	}
+	return part != "" && strings.Contains(" "+strings.Join(words.Split(text), " ")+" ", " "+part)
 }
 
-var notDigits = regexp.MustCompile(`\D`)
+// number matches one with the word or the sign on either side of it.
+var number = regexp.MustCompile(`(\pL*\p{Sc} ?|\b[A-Z]{3} ?)?(\d{1,3}(?:[ \x{a0}\x{202f}]\d{3})+\b|\d+(?:[.,]\d+)*)( ?\p{Sc}| ?\pL+)?`)
 
-// agrees holds an amount to the digits that were typed, whose unit the model may have translated. One that was spelt
-// out is left to the model.
-func agrees(text string, b quoted[float64]) bool {
-	amount, typed := strconv.FormatFloat(b.Value, 'f', -1, 64), notDigits.ReplaceAllString(b.Said, "")
-	return typed == amount && slices.Contains(notDigits.Split(text, -1), amount) ||
-		quotes(text, b.Said) && (typed == "" || strings.Contains(typed, notDigits.ReplaceAllString(amount, "")))
+// typed holds an amount to the digits in the text, and returns it with its unit, which the model may have left out or
+// translated. One that was spelt out is left to the model.
+func typed(text string, b quoted[float64]) (said string, ok bool) {
+	if !strings.ContainsAny(b.Said, "0123456789") {
+		return b.Said, quotes(text, b.Said)
+	}
+	for _, found := range number.FindAllStringSubmatch(text, -1) {
+		written, _ := money.Scan(found[2]) // it is a bare number
+		for _, mark := range []byte(".,") {
+			amount, err := money.Notation{Decimal: mark}.Amount(written, money.USD)
+			if err == nil && amount.Minor == int64(math.Round(b.Value*100)) {
+				said, ok = b.Said+" "+found[0], true
+			}
+		}
+	}
+	return said, ok
 }
 
 func (w *wish) forbid(t taboo) {
