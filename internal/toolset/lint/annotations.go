@@ -35,12 +35,15 @@ const transient lexicon.List = `chart graph plot diagram summary preview estimat
 const harmless lexicon.List = `dry-run without-saving nothing-is not-save not-store not-change not-modify no-changes simulates
 	simula simulacion sin-guardar no-guarda no-modifica no-cambia`
 
+// goods show that "return" sends something back, and does not only give a result.
+const goods lexicon.List = "delivered-order borrowed rented purchased-goods for-a-refund to-the-store pedido-entregado prestado a-la-tienda"
+
 // writingVerb returns the verb by which a tool's words say that it changes something, or no verb.
 func writingVerb(t *tool) lexicon.Verb {
 	name, lead := t.says.NameVerb, t.says.LeadVerb
 	switch {
 	case harmless.In(t.says.Text):
-	case lexicon.List("return devolver").Has(name.Word) && t.says.TellsOfChange():
+	case lexicon.List("return devolver").Has(name.Word) && (t.says.TellsOfChange() || goods.In(t.says.Lead)):
 		return lexicon.Verb{Word: name.Word, Action: lexicon.Update}
 	case name.Action.Writes() && (!lead.Action.Reads() || name.Action.Harms() && lead.Action != lexicon.Compute) && !transient.In(t.says.Name):
 		if lead.Action.Harms() && !lead.AlsoNoun {
@@ -135,7 +138,8 @@ const files lexicon.List = "file filename filepath path dir directory folder dis
 func mayWriteFile(t *tool) bool {
 	return !files.In(t.says.Name) && !slices.Contains(t.says.Name, "files") && slices.ContainsFunc(t.params, func(param *catalog.Param) bool {
 		name := lexicon.NameWords(param.Name)
-		return lastWord(name) != "id" && files.In(slices.Concat(name, lexicon.Words(param.Description)))
+		words := slices.Concat(name, lexicon.Words(param.Description))
+		return lastWord(name) != "id" && (files.In(words) || lexicon.List("where-to donde").In(words))
 	})
 }
 

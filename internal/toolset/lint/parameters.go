@@ -135,8 +135,8 @@ func describesForm(param *catalog.Param, words, values []string) bool {
 		parts lexicon.List = `start-with starts-with starting-with begin-with begins-with beginning-with end-with ends-with
 			end-in ending-in ending-with prefix prefixed suffix scheme schemes protocol protocols extension extensions
 			contain contains yyyy empezar empieza terminar termina prefijo protocolo`
-		forms     lexicon.List = "id ids uuid url uri path slug sha email name number host hostname ip domain base64 nombre ruta numero"
-		addresses lexicon.List = "url uri link href endpoint path file filename enlace ruta archivo"
+		forms     lexicon.List = "id ids uuid url uri path slug sha email name number host hostname ip domain base64 username branch tag commit nombre ruta numero"
+		addresses lexicon.List = "url uri link href endpoint path file filename image photo enlace ruta archivo"
 		selectors lexicon.List = "by field key column scheme protocol extension prefix campo protocolo"
 	)
 	name := lexicon.NameWords(param.Name)

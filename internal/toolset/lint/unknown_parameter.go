@@ -20,10 +20,13 @@ const identifier = `([A-Za-z_][A-Za-z0-9_]*)`
 
 var (
 	sectionLine = regexp.MustCompile(`^[\s#*]*(\pL[^:\n]{0,60}?)[*\s]*(?::[*\s]*)$|^\s*(?:#+ *(\pL.*)|(\pL+)\s*)$`)
-	listed      = regexp.MustCompile("^(\\s*)(?:[-*•] +|\\d+\\. +)?[`*]*" + identifier + "[`*]*\\??\\s*(\\([^)]*\\))?[*]*\\s*(?::| - | – |$)")
+	listed      = regexp.MustCompile("^(\\s*)(?:[-*•] +|\\d+\\. +)?[`*]*" + identifier + "[`*]*\\??\\s*(\\([^)]*\\))?[*]*\\s*(?::| --? | – |$)")
 	tagged      = regexp.MustCompile(`^\s*(?::param(?: \w+)? ` + identifier + `:|@param(?: \{[^}]*\})? \[?` + identifier + `)`)
-	inlineList  = regexp.MustCompile(`(?i)\b(?:args|arguments|params|parameters|argumentos|parámetros):[ \t]+(\S.*)`)
+	inlineList  = regexp.MustCompile(`(?i)(?:\b(?:args|arguments|params|parameters|argumentos|parámetros)|^required|^optional):[ \t]+(\S.*)`)
 	inlineItem  = regexp.MustCompile("^\\s*(?:and |y )?`?" + identifier + "`?\\s*(?:\\(|:|\\.?$)")
+	tableRow    = regexp.MustCompile("^\\s*\\|[\\s`*]*" + identifier + "[\\s`*]*\\|")
+	keyword     = regexp.MustCompile(`[(,]\s*` + identifier + `\s*=`)
+	quotedText  = regexp.MustCompile(`"[^"]*"|'[^']*'`)
 	bracketed   = regexp.MustCompile(`\([^)]*\)`)
 	typeNamed   = regexp.MustCompile(`(?i)^\((?:str|string|int|integer|bool|boolean|float|number|optional|required|opcional)\b`)
 )
@@ -41,8 +44,9 @@ func unknownParameter(p *pass, t *tool) {
 	}
 	known := map[string]bool{}
 	learn(known, t.params)
+	known["ctx"], known["self"] = true, true // a docstring lists them, and the framework fills them in
 	var missing []string
-	for _, name := range slices.Concat(listedArguments(t), inlineArguments(t), p.mentionedArguments(t)) {
+	for _, name := range slices.Concat(listedArguments(t), inlineArguments(t), shownArguments(t), p.mentionedArguments(t)) {
 		if !known[name] && !p.team[name] {
 			known[name], missing = true, append(missing, name)
 		}
@@ -95,6 +99,25 @@ func inlineArguments(t *tool) (names []string) {
 			name := inlineItem.FindStringSubmatch(item)
 			if name != nil && (!explained || strings.Contains(item, ":")) && !lexicon.List("none ninguno etc").Has(strings.ToLower(name[1])) {
 				names = append(names, name[1])
+			}
+		}
+	}
+	return names
+}
+
+// shownArguments reads a table of arguments, and an example such as search(query="mug").
+func shownArguments(t *tool) (names []string) {
+	inTable := false
+	for line := range strings.Lines(t.Description) {
+		if row := tableRow.FindStringSubmatch(line); row != nil && inTable {
+			names = append(names, row[1])
+		} else if row != nil || !strings.Contains(line, "|") {
+			inTable = row != nil && argumentWords.Has(strings.ToLower(row[1]))
+		}
+		if _, call, ok := strings.Cut(" "+line, " "+t.Name+"("); ok {
+			call, _, _ = strings.Cut(quotedText.ReplaceAllString(call, ""), ")")
+			for _, found := range keyword.FindAllStringSubmatch("("+call, -1) {
+				names = append(names, found[1])
 			}
 		}
 	}
@@ -162,8 +185,13 @@ func (t token) isArgumentOf(owner *tool, own parameters) bool {
 			!lexicon.List("same first second last following only optional").In(name) && !own.words[lexicon.Concept(name[0])]
 	case t.precedes(argumentWords), t.follows(argumentWords), t.follows(passingA), strings.Contains(t.text, "_") && t.follows(passing):
 		return true
+	case t.follows("set") && t.precedes("to-true to-false"), t.follows("pass provide specify") && !own.words[lexicon.Concept(t.text)] && strings.Contains(t.sentence, "`"+t.text+"`"):
+		return true
+	case t.follows("the") && t.precedes("flag option") && coded(t.text), t.follows("requires") && lastWord(name) == "id":
+		return name[0] != "has" && name[0] != "is"
 	case t.follows("if when") && t.precedes(condition),
-		t.follows("use") && t.precedes("to") && strings.Contains(t.text, "_") && !isAction(name, owner):
+		t.follows("use") && t.precedes("to") && strings.Contains(t.text, "_") && !isAction(name, owner),
+		t.follows("use") && t.precedes("to") && lexicon.List("limit offset page sort filter fields").Has(t.text):
 		return !ofResults.In(name)
 	}
 	return t.follows("and and-a and-an y") && (taking + " requires needs requiere").In(lexicon.Words(t.sentence)) &&

@@ -12,6 +12,7 @@ import (
 
 func toolInDescription(p *pass, t *tool) {
 	const former lexicon.List = "replaces formerly previously renamed sustituye e-g eg example such-as like ejemplo"
+	const otherThings lexicon.List = "scope scopes permission permissions role table column field flag option"
 	sentences := slices.Clone(t.sentences)
 	for _, param := range t.params {
 		if strings.ContainsAny(param.Description, "_-`") || strings.ToLower(param.Description) != param.Description {
@@ -24,7 +25,8 @@ func toolInDescription(p *pass, t *tool) {
 			return !p.team[text] && !p.known[text] && !strings.ContainsAny(text, "/@") &&
 				(coded(text) || strings.ContainsAny(text, "-.") || strings.Contains(sentence, "`"+text+"`"))
 		}) {
-			if reported[token.text] || argumentWords.In(token.after) || former.In(token.before) || negations.In(token.before) ||
+			if reported[token.text] || argumentWords.In(token.after) || token.precedes(otherThings) ||
+				former.In(token.before) || negations.In(token.before) ||
 				!p.isTool(token, t) {
 				continue
 			}
@@ -39,11 +41,12 @@ func toolInDescription(p *pass, t *tool) {
 func (p *pass) isTool(t token, owner *tool) bool {
 	const (
 		calling  lexicon.List = "call calling invoke call-to herramienta llama-a llamar-a antes-a primero-a"
-		pointing lexicon.List = `calls use using see via with from by run try prefer after before tool
+		pointing lexicon.List = `calls use using see via with from by run try prefer after before tool tools unlike
+			result-to results-to output-to id-to obtiene-de
 			llama llamar usa usar utiliza invoca con mediante tras`
 	)
 	name := lexicon.NameWords(t.text)
-	outright, used := t.follows(calling) || t.precedes("tool"), t.follows("use prefer try usa utiliza")
+	outright, used := t.follows(calling) || t.precedes("tool call"), t.follows("use prefer try see usa utiliza")
 	acts := len(name) > 1 && isAction(name, owner)
 	switch {
 	case len(name) < 2:
@@ -52,8 +55,10 @@ func (p *pass) isTool(t token, owner *tool) bool {
 		return outright && acts
 	case !namedLike(owner, t.text):
 		// Code such as querySelector is about nothing that these tools are about.
-		return coded(t.text) && (outright || used) && acts && p.byWord[lexicon.Concept(lastWord(name))] != nil
-	case outright, used && !fieldEndings.Has(lastWord(name)) && lastWord(name) == lastWord(owner.says.Name), t.follows("run") && t.precedes("first beforehand before"):
+		return coded(t.text) && (outright || used) && acts &&
+			(p.byWord[lexicon.Concept(lastWord(name))] != nil || t.precedes("first primero"))
+	case outright, used && !fieldEndings.Has(lastWord(name)) && lastWord(name) == lastWord(owner.says.Name),
+		t.follows("run") && t.precedes("first beforehand before"), t.follows("preceded-by followed-by"):
 		return true
 	}
 	// In "from start_line" and "with refund_policy", the first word is a noun.

@@ -33,8 +33,28 @@ const (
 func (r *Reading) SurelyReads() bool {
 	named := surelyReading.Has(r.NameVerb.Word) ||
 		r.NameVerb.Action == Unknown && len(r.Name) > 1 && reportNouns.Has(r.Name[len(r.Name)-1]) && r.LeadVerb.Action.Reads()
-	return named && r.opensWithRead() && !r.actsOnObject() && !r.MayChange() &&
+	return named && r.opensWithRead() && !r.actsOnObject() && !r.MayChange() && !slices.ContainsFunc(r.Sentences, goesOn) &&
 		!slices.ContainsFunc(r.Sentences[min(len(r.Sentences), 1):], strays)
+}
+
+// goesOn finds a second deed by its grammar, whatever its verb: "and burns it", "emptying the mailbox". It also finds
+// the words by which something moves, or is spent.
+func goesOn(words []string) bool {
+	const (
+		things    List = "it them the a an all each its their your"
+		selecting List = `including excluding containing matching using having following mentioning describing covering
+			during regarding concerning representing indicating providing specifying returning string`
+		moving List = `back into rid look-after looks-after once one-time uses-up used-up costs billed paid-with burns
+			on-ebay on-amazon on-etsy on-the-exchange on-the-marketplace de-vuelta un-solo-uso gasta cuesta`
+	)
+	for i := 1; i < len(words)-1; i++ {
+		joined := joining.Has(words[i-1]) && !IsStop(words[i]) && words[i] != "optionally"
+		gerund := strings.HasSuffix(words[i], "ing") && !selecting.Has(words[i])
+		if (joined || gerund) && things.Has(words[i+1]) && !VerbOf(Plain(words[i])).Action.Reads() {
+			return true
+		}
+	}
+	return moving.In(words)
 }
 
 // opensWithRead accepts "Finds a post", "Full-text search over posts" and no description, but not "Builds a preview".
@@ -59,7 +79,8 @@ func (r *Reading) actsOnObject() bool {
 	case last != verb && VerbOf(last).Action.Writes() && !VerbOf(last).AlsoNoun:
 		return true
 	case taking.Has(verb):
-		return (repeated || r.Lead == nil) && (acquirable.Has(last) || List("next new siguiente").In(r.Name))
+		becomes := len(r.Name) == 2 && strings.HasSuffix(last, "ed") && !strings.HasSuffix(last, "eed") // get_verified
+		return (repeated || r.Lead == nil) && (becomes || acquirable.Has(last) || List("next new siguiente").In(r.Name))
 	case ofMany.Has(verb):
 		return single && (repeated && r.ofOne() || r.Lead == nil)
 	case offering.Has(verb):

@@ -14,10 +14,13 @@ var (
 	label = regexp.MustCompile(`^\s*(\p{Lu}[\pL\pN]*(?: \p{Lu}[\pL\pN]*)?)(?::| -| –) (\pL+)`)
 	// generated lines list HTTP statuses, or give the method and path that a tool calls.
 	generated = regexp.MustCompile(`^[\s*#>-]*(?:` +
-		`(?i:(?:(?:error|success|http|possible|path|query) )?(?:responses?|errors?|status codes?|parameters|respuestas|errores))[\s*:]*$|` +
+		`(?i:(?:(?:error|success|http|possible|path|query) )?(?:responses?|errors?|status codes?|parameters|respuestas(?: de error)?|errores|raises))[\s*:]*$|` +
 		`(?:HTTP )?[1-5](?:\d\d|XX|xx)\**(?:\s*[:(-]| [A-Z])|.*: No description\.?\s*$|` +
-		`(?i:content-type|endpoint|operation ?id|tags?|(?:http )?method)\**:|Path\**: +/|` +
+		`\w+(?:Error|Exception): |(?i:status codes?|content-type|endpoint|operation ?id|tags?|(?:http )?method)\**:|Path\**: +/|` +
 		`(?i:auto-?generated|generated (?:by|from) ))`)
+	// stock sentences stand on every operation of an API.
+	stock = regexp.MustCompile(`(?:^|\. )(?:(?:Requires authentication|Authentication (?:is )?required|Rate[ -]limited|` +
+		`See https?://\S+ for (?:more )?(?:information|details))(?:\. ?|\s*$))+`)
 	// plumbing says the same within a line.
 	plumbing = regexp.MustCompile(`(?:\b(?:Calls|Wraps|Makes a|Sends a) )?\b` + httpMethod + ` (?:request to )?/\S*|` +
 		`\bReturns [1-5]\d\d (?:on|if|when)\b.*|\bThis tool (?:was|is) (?:auto-?)?generated [^.]*\.|` +
@@ -37,6 +40,9 @@ func Prose(description string) string {
 			continue
 		} else if strings.ContainsAny(line, "/0") || strings.Contains(line, "generated") || strings.Contains(line, " API") {
 			line = plumbing.ReplaceAllString(line, "")
+		}
+		if strings.Contains(line, "uthentication") || strings.Contains(line, "limited") || strings.Contains(line, "See http") {
+			line = stock.ReplaceAllString(line, ". ")
 		}
 		prose.WriteString(line)
 	}
