@@ -202,6 +202,9 @@ func (im *importer) settle(l *layout) error {
 	if slices.Equal(l.columns["title"], l.columns["description"]) {
 		delete(l.columns, "description")
 	}
+	if l.names("availablefororder") && !l.has("backorder") { // PrestaShop's "Out of stock" says what to do then
+		l.columns["backorder"], l.columns["sold_out"] = l.columns["sold_out"], nil
+	}
 	return im.settlePrice(l)
 }
 

@@ -23,6 +23,9 @@ func expect(t *testing.T, files map[string]string) {
 
 func TestOnlyWhatAShopperPaysIsThePrice(t *testing.T) {
 	expect(t, map[string]string{
+		"id,name,price,sale price\na,Mug,10,８\nb,Cup,5,n/a":                                                           "a|Mug|800; b|Cup|500",
+		"id,name,price,sale price\na,Mug,10,#REF!":                                                                    "?#REF!",
+		"id,name,price,Discount %\na,Mug,10,0.2":                                                                      "?0.2",
 		"id,name,Price excl. VAT,qty,Total incl. VAT\na,Mug,10,3,36":                                                  "?before tax",
 		"id,name,price,sale_price_cents\na,Mug,10,800":                                                                "?different units",
 		"id;name;price;Discount amount\na;Mug;19.990,00;1.000":                                                        "a|Mug|1899000",
@@ -65,6 +68,8 @@ func TestOnlyWhatAShopperPaysIsThePrice(t *testing.T) {
 func TestWhatCannotBeBoughtIsNotOffered(t *testing.T) {
 	const mug, both = "a|Mug|500", "a|Mug|500; b|Cup|400!"
 	files := map[string]string{
+		"ID;Name *;Price tax included;Quantity;Available for order (0 = No, 1 = Yes);Out of stock\na;Mug;5;0;1;1\nb;Cup;4;0;1;0":         both,
+		"id,name,price\na,<b>Mug</b>,5\nb,Cup<br/>set <XL>,4":                                                                            "a|Mug|500; b|Cup set <XL>|400",
 		"sku,name,price,product_online,visibility\na,Mug,5,1,4\nb,Cup,4,1,1":                                                             mug,
 		"sku,name,price,Type\na,Mug,5,Simple Product\nb,Cup,4,Bundle Product":                                                            mug,
 		"id,sku,name,price,product_type,configurable_variations\n1,H-S,Hoodie-S,5,simple,\n2,H,Hoodie,5,configurable,\"sku=H-S,size=S\"": "2|Hoodie|500",

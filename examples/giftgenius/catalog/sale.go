@@ -15,7 +15,9 @@ import (
 // applySale takes a row's sale price or discount, while its dates hold.
 func (im *importer) applySale(o *offer, l *layout, cells []string) error {
 	get := func(field string) string { return l.get(cells, field) }
-	isSet := func(field string) bool { return strings.ContainsAny(get(field), "123456789") }
+	isSet := func(field string) bool { // a spreadsheet's error, such as #REF!, is set, and so refused
+		return strings.ContainsAny(squash(get(field)), "123456789") || strings.HasPrefix(get(field), "#")
+	}
 	if !slices.ContainsFunc([]string{"sale_price", "discount_amount", "discount_percent", "discount"}, isSet) {
 		return nil
 	}
@@ -33,16 +35,24 @@ func (im *importer) applySale(o *offer, l *layout, cells []string) error {
 	case isSet("discount_amount"):
 		o.discount = get("discount_amount")
 	case isSet("discount_percent"):
-		o.discount = strings.TrimSuffix(get("discount_percent"), "%") + "%"
+		o.discount, err = percentage(get("discount_percent"))
 	case strings.Contains(mode, "%") || strings.Contains(mode, "percent"):
-		o.discount = strings.TrimSuffix(get("discount"), "%") + "%"
+		o.discount, err = percentage(get("discount"))
 	case strings.Contains(mode, "amount") || strings.ContainsAny(mode, "$€£"):
 		o.discount = get("discount")
 	default:
 		return fmt.Errorf("the discount %.40q may be an amount or a percentage: "+
 			"choose with --column discount_amount=HEADER or --column discount_percent=HEADER", get("discount"))
 	}
-	return nil
+	return err
+}
+
+func percentage(cell string) (string, error) {
+	number, marked := strings.CutSuffix(cell, "%")
+	if n, ok := count(number); ok && n < 1 && n > 0 && !marked {
+		return "", fmt.Errorf("the discount %.40q may be a fraction or a percentage: write it with a %% sign", cell)
+	}
+	return number + "%", nil
 }
 
 // discounted rounds to the nearest minor unit, as PrestaShop does.

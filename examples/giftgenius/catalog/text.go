@@ -48,10 +48,15 @@ func Tidy(text string) string {
 	}), " ")
 }
 
-var entity = regexp.MustCompile(`&(amp;)*#?\w+;`)
+var (
+	entity    = regexp.MustCompile(`&(amp;)*#?\w+;`)
+	emphasis  = regexp.MustCompile(`</?(b|i|em|strong|span|sup|small)( [^<>]*)?>`)
+	lineBreak = regexp.MustCompile(`<br ?/?>`)
+)
 
 // plainLine is Tidy for a title, in which shops write & as &amp; but < as it is.
 func plainLine(text string) string {
+	text = emphasis.ReplaceAllString(lineBreak.ReplaceAllString(text, " "), "")
 	return Tidy(entity.ReplaceAllStringFunc(text, func(escaped string) string {
 		return html.UnescapeString(html.UnescapeString(escaped)) // some escape it twice
 	}))
