@@ -114,12 +114,27 @@ func shownArguments(t *tool) (names []string) {
 		} else if row != nil || !strings.Contains(line, "|") {
 			inTable = row != nil && argumentWords.Has(strings.ToLower(row[1]))
 		}
+		if _, example, ok := strings.Cut(line, "Example: {"); ok {
+			names = append(names, exampleArguments(t, "{"+example)...)
+		}
 		if _, call, ok := strings.Cut(" "+line, " "+t.Name+"("); ok {
 			call, _, _ = strings.Cut(quotedText.ReplaceAllString(call, ""), ")")
 			for _, found := range keyword.FindAllStringSubmatch("("+call, -1) {
 				names = append(names, found[1])
 			}
 		}
+	}
+	return names
+}
+
+// exampleArguments takes a JSON object for a call, and not for a result, if it opens with an argument.
+func exampleArguments(t *tool, example string) (names []string) {
+	for key := range gjson.Parse(example).ForEach {
+		names = append(names, key.Str)
+	}
+	if names == nil || lexicon.List("returns result response output").In(t.says.Text) ||
+		!slices.ContainsFunc(t.params, func(param *catalog.Param) bool { return param.Name == names[0] }) {
+		return nil
 	}
 	return names
 }
