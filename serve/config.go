@@ -91,6 +91,8 @@ func (c *Config) check() error {
 	refuse(c.Token != "" && c.Token == c.OperatorToken, "the token and the operator's token are the same, so every caller would be an operator; make them differ")
 	refuse(strings.ContainsAny(c.Token+c.OperatorToken, " \t\r\n"), "a token has a space or a line break in it, so no request could present it; remove that")
 	refuse(c.Authenticate != nil && (c.Token != "" || c.OAuth != nil), "Authenticate takes the place of Token and OAuth; set one or the other")
+	refuse(c.Private && !c.TrustSubject && c.OAuth == nil && c.Authenticate == nil && c.Caller.Subject == "",
+		"a private server needs to know who is calling, or it would refuse everyone; add --trust-subject, OAuth or --subject")
 	refuse(c.Secret != "" && len(c.Secret) < minSecretBytes, "the secret is shorter than %d bytes; use a long, random one", minSecretBytes)
 	refuse(c.MaxRuns < 0 || c.MaxQueued < 0 || c.Drain < 0, "MaxRuns, MaxQueued and Drain cannot be negative")
 	for _, host := range c.Hosts {

@@ -38,7 +38,7 @@ func (s *Server) needSubject(who serving.Identity) error {
 	case s.cfg.TrustSubject:
 		return forbidden("this server is private, so a request needs a subject: send the header %s", subjectHeader)
 	}
-	return forbidden("this server is private, and the credential names no subject; it needs OAuth, --trust-subject or --subject")
+	return forbidden("this server is private, and the credential names no subject")
 }
 
 // confinedTo returns the only subject whose runs someone may reach; "" for any.
