@@ -27,7 +27,7 @@ const ownerPatience = 5 * time.Minute
 // refOf returns the run that a request names, if its sender may see that one.
 func (s *Server) refOf(r *http.Request, who serving.Identity) (journal.Ref, error) {
 	ref := journal.Ref{Tenant: who.Tenant, ID: r.PathValue("id")}
-	if err := engine.CheckName("run id", ref.ID); err != nil {
+	if err := engine.CheckStoredID(ref.ID); err != nil {
 		return ref, err
 	}
 	return ref, s.runsFor(who).Check(r.Context(), ref)

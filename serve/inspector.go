@@ -32,7 +32,7 @@ func (s *Server) reopenEffect(w http.ResponseWriter, r *http.Request, who servin
 	if err != nil {
 		return err
 	}
-	if err := engine.CheckName("run id", body.Run); err != nil {
+	if err := engine.CheckStoredID(body.Run); err != nil {
 		return err
 	}
 	ref, by := journal.Ref{Tenant: who.Tenant, ID: body.Run}, s.decider(who)
@@ -55,7 +55,7 @@ func (s *Server) forkRun(w http.ResponseWriter, r *http.Request, who serving.Ide
 	if err != nil {
 		return err
 	}
-	if err := engine.CheckName("run id", body.Run); err != nil {
+	if err := engine.CheckStoredID(body.Run); err != nil {
 		return err
 	}
 	ref := journal.Ref{Tenant: who.Tenant, ID: body.Run}

@@ -157,9 +157,27 @@ func TestAPrivateGatewayKeepsAConversationToItsSubject(t *testing.T) {
 	s.named("bob").connect(t, firstModern, nil).in("chat").call("charge", orderA).failed("no such session")
 }
 
+func TestAPrivateServerNeedsASourceOfSubjects(t *testing.T) {
+	runner := must(estribo.NewRunner(t.Context(), estribo.Config{Store: estribo.MemoryStore()}, newShop().definitions()...))
+	for _, cfg := range []Config{{Private: true}, {Private: true, Token: "backend", OperatorToken: "boss"}} {
+		if _, err := New(t.Context(), runner, cfg); err == nil || !strings.Contains(err.Error(), "--trust-subject") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestAnErrandOfARunWithTheLongestIDCanBeAddressed(t *testing.T) {
+	s := newSite(t, Config{})
+	id := strings.Repeat("r", 256)
+	s.start(id+"r", "lookup "+orderA).is(400, "256")
+	s.start(id, "lookup "+orderA).is(202)
+	s.get("/v1/runs/" + id + ".c12.undo.2").is(404)
+	s.get("/v1/runs/" + id + id + id).is(400)
+}
+
 func TestAPrivateServerOnStdioNeedsASubject(t *testing.T) {
 	shop := newShop()
-	s := unlisted(t, shop, estribo.MemoryStore(), Config{Private: true}, shop.definitions()...)
+	s := unlisted(t, shop, estribo.MemoryStore(), Config{Private: true, TrustSubject: true}, shop.definitions()...)
 	if err := s.server.ServeStdio(t.Context(), strings.NewReader(""), io.Discard); err == nil || !strings.Contains(err.Error(), "--subject") {
 		t.Errorf("got %v", err)
 	}

@@ -55,9 +55,14 @@ func (e *Engine) Admit(p *Program, start journal.Start) (*journal.Start, error) 
 }
 
 // CheckName refuses an id that could not be stored or shown as it is.
-func CheckName(what, name string) error {
-	if len(name) > maxNameBytes {
-		return Invalid("the %s is longer than %d bytes", what, maxNameBytes)
+func CheckName(what, name string) error { return checkName(what, name, maxNameBytes) }
+
+// CheckStoredID refuses an id that no run can have. An errand's is its parent's and more, as in RUN.c2.undo.
+func CheckStoredID(id string) error { return checkName("run id", id, 2*maxNameBytes) }
+
+func checkName(what, name string, limit int) error {
+	if len(name) > limit {
+		return Invalid("the %s is longer than %d bytes", what, limit)
 	}
 	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return Invalid("the %s %q must be text with no control characters", what, name)

@@ -26,8 +26,8 @@ func (e *Engine) Import(ctx context.Context, to journal.Ref, records []journal.R
 	own, root, hash := s.Start.ID, s.Start.Spec.Root(), ledger.Hash(string(encoded))
 	ids := []string{cmp.Or(to.ID, own, "imported")}
 	if err := errors.Join(
-		CheckName("run id", ids[0]), CheckName("tenant", to.Tenant), CheckName("agent's name",
-			root.Name), CheckName("agent's version", root.Version),
+		CheckName("run id", to.ID), CheckStoredID(ids[0]), CheckName("tenant", to.Tenant),
+		CheckName("agent's name", root.Name), CheckName("agent's version", root.Version),
 	); err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func (q query) ref(name string) (journal.Ref, error) {
 	if id == "" {
 		return journal.Ref{}, engine.Invalid("name a run with the parameter %s", name)
 	}
-	return journal.Ref{Tenant: q.who.Tenant, ID: id}, engine.CheckName("run id", id)
+	return journal.Ref{Tenant: q.who.Tenant, ID: id}, engine.CheckStoredID(id)
 }
 
 func (q query) number(name string, absent int) (int, error) {

@@ -30,7 +30,7 @@ func (d *Data) runs(ctx context.Context, q query) (*runPage, error) {
 		filter.Statuses = []journal.Status{journal.Status(status)}
 	}
 	filter.Tenant, filter.Limit = q.who.Tenant, runsPerPage+1
-	if err := engine.CheckName("run id", q.Get("after")); err != nil {
+	if err := engine.CheckStoredID(q.Get("after")); err != nil {
 		return nil, err
 	}
 	runs, err := q.runs.List(ctx, filter, q.Get("after"))
