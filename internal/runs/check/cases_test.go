@@ -135,3 +135,10 @@ func TestGoCasesReachASubagentAndANestedLookup(t *testing.T) {
 		t.Errorf("untested: %q", untested)
 	}
 }
+
+func TestAFaultThatEveryLineHasIsToldOnce(t *testing.T) {
+	_, err := run(t, newShop(t).agent, strings.Repeat(`{"query": "Where is my order?", "tool": "get_order"}`+"\n", 30))
+	if got := err.Error(); strings.Count(got, "there is no key") != 1 || !strings.Contains(got, "c.yaml:1: ") || !strings.Contains(got, "29 more") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/estribo-go/estribo/internal/core/engine"
+	"github.com/estribo-go/estribo/internal/text/termtext"
 )
 
 // Report is what came of some cases. Its JSON is what the command prints.
@@ -98,13 +99,24 @@ func (t *team) credit(tested map[Untested]bool, tool *tool, f finding) {
 	}
 }
 
-// invalid reports the first faults. One in a group's keys is found again by each of its cases.
+var faultPlace = regexp.MustCompile(`^.*?:\d+: `)
+
+// invalid reports the first faults, each at its first line. One in a group's keys is found again by each of its cases,
+// and a file of another kind has the same ones on every line.
 func invalid(faults []string) error {
 	const most = 20
 	var shown []string
+	seen, lines := map[string]bool{}, map[string]int{}
 	for _, fault := range faults {
-		if len(shown) < most && !slices.Contains(shown, fault) {
-			shown = append(shown, fault)
+		if message := faultPlace.ReplaceAllString(fault, ""); !seen[fault] {
+			if seen[fault], lines[message] = true, lines[message]+1; lines[message] == 1 && len(shown) < most {
+				shown = append(shown, fault)
+			}
+		}
+	}
+	for i, fault := range shown {
+		if more := lines[faultPlace.ReplaceAllString(fault, "")] - 1; more > 0 {
+			shown[i] += fmt.Sprintf(" (and on %s)", termtext.Count(more, "more line"))
 		}
 	}
 	return engine.Invalid("%s", strings.Join(shown, "\n"))
