@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/estribo-go/estribo"
 	"github.com/estribo-go/estribo/internal/core/journal"
+	"github.com/estribo-go/estribo/internal/runs/view"
 	"github.com/estribo-go/estribo/internal/text/termtext"
 )
 
@@ -103,14 +105,20 @@ func (a *app) nextSections(run *estribo.Run) (sections []string) {
 		}
 		sections = append(sections, text)
 	}
-	switch {
+	switch unfinished := run.Status == estribo.StatusQueued || run.Status == estribo.StatusRunning; {
 	case run.Imported:
 		sections = append(sections, "It is imported, so it is only data: nothing in it runs or can be decided.")
 	case run.Status == estribo.StatusFailed && run.Error != nil && run.Error.Code == estribo.CodeModel:
 		sections = append(sections, "Once the model can be reached, go on with:\n  "+a.driveHint("resume", run.ID))
 	case run.Error != nil && (run.Error.Code == estribo.CodeUnavailable || run.Error.Code == estribo.CodeCrashed):
-		sections = append(sections, "Once that is mended, go on with:\n  "+a.driveHint("resume", run.ID))
-	case run.Status == estribo.StatusQueued || run.Status == estribo.StatusRunning:
+		way := a.driveHint("resume", run.ID)
+		if a.needsItsServer(run) {
+			way = "POST /v1/runs/" + url.PathEscape(run.ID) + "/resume, on its server"
+		}
+		sections = append(sections, "Once that is mended, go on with:\n  "+way)
+	case unfinished && a.needsItsServer(run):
+		sections = append(sections, "It is a call of a served tool, so it goes on in its server, once that is running.")
+	case unfinished:
 		lead := "If no other process takes it on, go on with:"
 		if run.Error != nil {
 			lead = "Go on with:"
@@ -118,6 +126,18 @@ func (a *app) nextSections(run *estribo.Run) (sections []string) {
 		sections = append(sections, lead+"\n  "+a.driveHint("resume", run.ID))
 	}
 	return sections
+}
+
+// needsItsServer reports whether resume would refuse a run, for want of its definition.
+func (a *app) needsItsServer(run *estribo.Run) bool {
+	ctx, stop := context.WithTimeout(context.Background(), reportGrace/2)
+	defer stop()
+	runner, err := estribo.NewRunner(ctx, estribo.Config{Store: a.store})
+	if err != nil || slices.Contains(a.ownNames(), run.Agent) {
+		return false
+	}
+	stored, err := view.Open(runner).Get(ctx, journal.Ref(run.Ref()))
+	return err == nil && stored.Origin == journal.OriginServer && stored.Exact.Agent.Direct && stored.Exact.Source == nil
 }
 
 func stateOf(run *estribo.Run) string {

@@ -63,3 +63,15 @@ func TestAnUpstreamThatIsDownAtTheStart(t *testing.T) {
 		t.Error("init left a folder")
 	}
 }
+
+func TestAServedCallIsLeftToItsServer(t *testing.T) {
+	sh := e2e.New(t)
+	sh.Write("agent.yaml", `name: front
+serve: ["*"]
+tools:
+  - {name: refund, description: Refunds., effect: write, approval: operator, input: {type: object}, http: {url: "http://127.0.0.1:9/", method: POST}}
+`)
+	c := connect(t, sh.Command("serve", "agent.yaml", "--stdio"))
+	run := c.request("tools/call", `{"name":"refund","arguments":{}}`).Get("_meta.estribo/run.id").Str
+	sh.Run("deny", run, "c1").Lacks(" resume ")
+}
