@@ -44,6 +44,9 @@ func TestASessionHearsADetachedCallsEditsAndNoSensitiveValue(t *testing.T) {
 	parent := runShop(t, runner, inSession(asks("ana", "A", 80)))
 	child := must(runner.Get(t.Context(), estribo.Ref{ID: parent.Effects[0].Run}))
 	decided(t, runner, child, estribo.Decision{Verdict: estribo.Approve, Arguments: json.RawMessage(`{"cents":35}`)})
+	if output := string(must(runner.Get(t.Context(), child.Ref())).Output); output != `{"voucher":"[masked-1]"}` {
+		t.Errorf("the detached run shows %s", output)
+	}
 	next := runShop(t, runner, inSession(estribo.Input{Prompt: "any news?"}))
 	hears(t, runner, next, `"cents":35`)
 	if shown := checkJournal(t, runner, next.Ref()).Masked.Text(heardIn(t, runner, next)); strings.Contains(shown, "V-9381") {

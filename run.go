@@ -29,7 +29,7 @@ type Run struct {
 	// Imported says that the run came from a file, and is only data whatever its status.
 	Imported bool `json:"imported,omitempty"`
 	// Output is set once the run is done: a JSON string for text. It is the caller's answer, so it is not
-	// masked.
+	// masked, except a detached call's.
 	Output json.RawMessage `json:"output,omitempty"`
 	// Steps, Usage, CostUSD and Effects include subagents.
 	Steps   int       `json:"steps"`

@@ -194,7 +194,9 @@ func (r *Reading) Run() *Run {
 			Call: left.From, Tool: left.Tool, Key: left.Key, State: s.StateOf(left), Arguments: left.Arguments,
 		})
 	}
-	run = masked(r, run)
+	if run = masked(r, run); s.Start.Errand != nil {
+		run.Exact.Output = run.Output // it is a tool's result, and nobody's answer
+	}
 	for i, w := range run.Pending {
 		if w.Kind == journal.AskApproval {
 			run.Pending[i].Arguments = s.Call(journal.CallOfWait(w.Call)).Arguments
