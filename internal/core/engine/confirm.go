@@ -111,7 +111,7 @@ func (e *Engine) notify(ctx context.Context, ref journal.Ref, attempts []journal
 		return nil
 	}
 	for tries, began := 0, time.Now(); err == nil && time.Since(began) < noticePatience; tries++ {
-		if c, _ := s.Behind(attempts); c == nil {
+		if s.Behind(attempts) == nil {
 			return nil
 		}
 		var lease journal.Lease
@@ -150,11 +150,9 @@ func (w *writer) noticeUndone(ctx context.Context) error {
 }
 
 func (w *writer) addNotices(attempts []journal.Entry) error {
-	for range w.s.Effects {
-		if c, notice := w.s.Behind(attempts); c != nil {
-			if err := w.add(c.Thread.ID, notice); err != nil {
-				return err
-			}
+	for _, notice := range w.s.Behind(attempts) {
+		if err := w.add(notice.Thread, notice.Body); err != nil {
+			return err
 		}
 	}
 	return nil

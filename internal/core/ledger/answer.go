@@ -95,7 +95,8 @@ func (r *reading) answer(ctx context.Context, clock func() journal.Time) (a Answ
 	if a.Record.Since = nil; a.Record.Entry.State != journal.EffectDone {
 		return a, nil
 	}
-	if err = r.undoCovered(ctx, &a, entry.State != journal.EffectDone, now); err == nil && a.Record.Op == journal.OpRead {
+	err = r.undoCovered(ctx, &a, entry.State != journal.EffectDone, now)
+	if err == nil && a.Record.Op == journal.OpRead && !r.Watching { // an undo has no model to warn
 		a.Record.Since, err = r.doneSince(ctx, &entry)
 	}
 	return a, err

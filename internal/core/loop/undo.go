@@ -222,22 +222,28 @@ func (s *State) Required() (keys []string) {
 	return keys
 }
 
-// Behind returns a call that knows less of its attempt than one of the given entries says, with the record that tells
-// it.
-func (s *State) Behind(attempts []journal.Entry) (*Call, *journal.Effect) {
+// Behind returns, for each call that knows less of its attempt than one of the given entries says, the record that
+// tells it.
+func (s *State) Behind(attempts []journal.Entry) (notices []journal.Record) {
+	byWireKey := map[string]*journal.Entry{}
+	for i, e := range attempts {
+		byWireKey[ledger.WireKey(e.Key, e.Attempt)] = &attempts[i]
+	}
 	for _, known := range s.Effects {
 		c := known.Call
 		// A call that is at work reads the ledger itself.
 		if c.write.last == nil || c.Result == nil && s.sending == c || s.Start.Origin == journal.OriginImport {
 			continue
 		}
-		for _, e := range attempts {
-			ended := known.State.Unsettled() && !e.State.Unsettled() ||
-				known.State == journal.EffectDone && e.State == journal.EffectUndone
-			if ended && e.Key == c.Key && e.Attempt == c.write.last.Entry.Attempt {
-				return c, &journal.Effect{Call: c.ID, Op: journal.OpNotice, Entry: e.KnownTo(s.Start.Caller.Subject)}
-			}
+		e := byWireKey[ledger.WireKey(c.Key, c.write.last.Entry.Attempt)]
+		if e == nil || e.Attempt != c.write.last.Entry.Attempt {
+			continue
+		}
+		if known.State.Unsettled() && !e.State.Unsettled() ||
+			known.State == journal.EffectDone && e.State == journal.EffectUndone {
+			notice := &journal.Effect{Call: c.ID, Op: journal.OpNotice, Entry: e.KnownTo(s.Start.Caller.Subject)}
+			notices = append(notices, journal.Record{Thread: c.Thread.ID, Body: notice})
 		}
 	}
-	return nil, nil
+	return notices
 }
