@@ -159,7 +159,7 @@ func (f *Func[In, Out]) addWriteSettings(ab *agentBuilder, tool *journal.Tool) {
 	}
 	tool.Refreshes = f.Refresh != nil
 	if f.Reconcile != nil {
-		tool.Reconcile = &journal.Reconcile{Settle: f.Settle, Before: f.ReconcileBefore}
+		tool.Reconcile = &journal.Reconcile{Settle: f.Settle, Before: f.ReconcileBefore, ByKey: f.ReconcileByKey}
 	} else if f.Settle != 0 || f.ReconcileBefore {
 		ab.problem(f.Name, "reconcile", "settle and before need a check to ask")
 	}

@@ -125,6 +125,9 @@ type Func[In, Out any] struct {
 	Settle time.Duration
 	// ReconcileBefore also asks Reconcile before the first send.
 	ReconcileBefore bool
+	// ReconcileByKey says that Reconcile asks by [Call.IdempotencyKey]. Any other check is not asked about an effect
+	// that was undone and made again, since it could find the undone one; an operator decides.
+	ReconcileByKey bool
 	// Refresh is for a result that goes stale, such as a payment link. A repeat of an effect then gets what Refresh
 	// makes of the stored result, or else its error. It must only read.
 	Refresh func(ctx context.Context, in In, stored Out) (Out, error)

@@ -3,6 +3,7 @@ package estribo_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -191,5 +192,26 @@ func TestTheCheckBeforeASendNeverRevivesAnUndoneEffect(t *testing.T) {
 		}
 		b.failures["reserve"] = estribo.NotDone(estribo.Feedback("Sold out."))
 		says(t, runShop(t, newRunnerOn(t, store, b.agent(false)), books("reserve {}; reserve {}")), "Sold out.")
+	}
+}
+
+func TestAfterAnUndoOnlyACheckByKeySettlesAnAttempt(t *testing.T) {
+	for _, c := range []struct {
+		answer error
+		byKey  bool
+		want   string
+	}{
+		{errors.New("timeout"), false, "reserve unknown"},
+		{estribo.Accepted(nil), false, "reserve accepted"},
+		{errors.New("timeout"), true, "reserve done"},
+	} {
+		b := newBooking()
+		b.reserve.KeyScope, b.reserve.ReconcileByKey = estribo.KeyScopeTenant, c.byKey
+		b.reserve.Reconcile = func(context.Context, json.RawMessage) (string, bool, error) { return "a reservation", true, nil }
+		runner := newRunner(t, b.agent(false))
+		runShop(t, runner, estribo.Input{Prompt: "reserve {}; release {}"})
+		b.failures["reserve"] = c.answer
+		runShop(t, runner, books("reserve {}"))
+		wantEffects(t, resumed(t, runner, "r").Effects, c.want)
 	}
 }

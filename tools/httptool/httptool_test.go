@@ -165,6 +165,10 @@ func TestADroppedWriteIsReconciledByItsKey(t *testing.T) {
 	if err = errors.Join(err, invalid); err != nil {
 		t.Fatal(err)
 	}
+	byCart := newTool(estribo.Write)
+	if err := httptool.AttachReconcile(byCart, httptool.Endpoint{URL: server.URL + "/carts/{id}"}); err != nil || byCart.ReconcileByKey || !tool.ReconcileByKey {
+		t.Errorf("by key: %t for a URL with the cart, %t for one with the key; %v", byCart.ReconcileByKey, tool.ReconcileByKey, err)
+	}
 	run, err := runner.Run(t.Context(), "t", estribo.Input{Data: []byte(`{"id":"c1","idempotency_key":"forged"}`)})
 	if err != nil || !strings.Contains(string(run.Output), "c1") || len(run.Effects) != 1 || run.Effects[0].State != "done" {
 		t.Errorf("got %+v, %v", run, err)

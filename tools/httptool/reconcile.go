@@ -23,6 +23,7 @@ func AttachReconcile[In any](tool *estribo.Func[In, estribo.Content], endpoint E
 		return err
 	}
 	client := &httpcall.Client{HTTP: endpoint.Client}
+	tool.ReconcileByKey = slices.Contains(r.placed, keyField)
 	tool.Reconcile = func(ctx context.Context, in In) (estribo.Content, bool, error) {
 		args, err := arguments.Encode(in)
 		if err != nil {

@@ -159,6 +159,8 @@ func toolChange(was, now *journal.Tool) string {
 		return "has gained or lost its policy"
 	case was.Reconcile != nil && now.Reconcile == nil:
 		return "has lost its reconcile check"
+	case was.Reconcile != nil && was.Reconcile.ByKey && !now.Reconcile.ByKey:
+		return "no longer reconciles by the idempotency key"
 	case was.Undo != nil && now.Undo == nil:
 		return "has lost its undo"
 	case was.Undo != nil && (was.Undo.Name != now.Undo.Name || toolChange(was.Undo, now.Undo) != ""):

@@ -271,6 +271,7 @@ const (
 type Reconcile struct {
 	Settle time.Duration `json:"settle,omitempty"`
 	Before bool          `json:"before,omitempty"`
+	ByKey  bool          `json:"by_key,omitempty"`
 }
 
 // Grounded requires the values at Path to have been seen in a tool result.

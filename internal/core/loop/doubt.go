@@ -37,7 +37,7 @@ func (c *Call) OutcomeWait(kind journal.AskKind, reason string) *journal.Ask {
 func (s *State) awaitConfirmation(c *Call, m *Move) {
 	last := c.write.last
 	switch ask := c.OutcomeWait(journal.AskConfirmation, ""); {
-	case c.Tool.Reconcile != nil && last.Op == journal.OpRead && !last.Moved && !last.OtherTool:
+	case c.checkable() && last.Op == journal.OpRead:
 		m.act(c.action(Reconcile))
 	case s.Now >= last.Entry.ConfirmBy:
 		ask.For, ask.Reason = journal.AskInDoubt, "the backend accepted the call, and has not confirmed it in time (see "+
@@ -87,10 +87,16 @@ func (s *State) mayResend(c *Call) bool {
 	return e.State.MayResend() && sameRequest && recognised && w.resends < maxResends && e.Sends < maxSends
 }
 
+// checkable reports whether what the reconcile check finds would be the attempt that holds the key.
+func (c *Call) checkable() bool {
+	check, last := c.Tool.Reconcile, c.write.last
+	return check != nil && !last.Moved && !last.OtherTool && (check.ByKey || !last.Entry.AfterUndo)
+}
+
 // nextCheck returns when to ask the reconcile check, if it could still settle anything.
 func (s *State) nextCheck(c *Call) (at journal.Time, worthwhile bool) {
 	switch w := &c.write; {
-	case c.Tool.Reconcile == nil || w.last.Moved || w.last.OtherTool || w.checks >= maxChecks:
+	case !c.checkable() || w.checks >= maxChecks:
 		return 0, false
 	case w.checks == 0 || w.last.Op != journal.OpReconcile:
 		return 0, true
@@ -129,6 +135,9 @@ func doubtReason(c *Call) string {
 		return happened + "; the tool now points elsewhere, so it was neither sent again nor checked"
 	case c.Tool.Reconcile == nil:
 		return happened + "; " + whyNotResent(c)
+	case !c.checkable():
+		return happened + "; an earlier attempt was undone, and the reconcile check could find that one, " +
+			"since it does not ask by the idempotency key"
 	}
 	return happened + "; " + whyNotReconciled(c)
 }
