@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -116,12 +117,12 @@ type Piece[T any] struct {
 // editOf goes once through both lists. That finds what a turn does: add at the end, drop some items, or replace a few.
 func editOf[T any](was, next []T) (edit Edit[T]) {
 	var piece Piece[T]
+	old := finder[T]{list: was}
 	for i := range next {
-		skipped := slices.IndexFunc(was[piece.To:], func(item T) bool { return reflect.DeepEqual(&item, &next[i]) })
-		switch at := piece.To + skipped; {
-		case skipped < 0:
+		switch at := old.find(&next[i], piece.To); {
+		case at < 0:
 			piece.New = append(piece.New, next[i])
-		case skipped == 0 && piece.New == nil:
+		case at == piece.To && piece.New == nil:
 			piece.To++
 		default:
 			edit, piece = append(edit, piece), Piece[T]{From: at, To: at + 1}
@@ -131,6 +132,37 @@ func editOf[T any](was, next []T) (edit Edit[T]) {
 		return nil
 	}
 	return append(edit, piece)
+}
+
+// finder looks items up in a list, which it indexes only once one is not where it is expected.
+type finder[T any] struct {
+	list   []T
+	places map[[sha256.Size]byte][]int
+}
+
+// find returns an item's first place at or after from, which never moves back; -1 if it has none.
+func (f *finder[T]) find(item *T, from int) int {
+	if from == len(f.list) {
+		return -1
+	} else if reflect.DeepEqual(item, &f.list[from]) {
+		return from
+	}
+	digest := func(item *T) [sha256.Size]byte {
+		encoded, _ := Marshal(item) // both memories have been encoded whole
+		return sha256.Sum256(encoded)
+	}
+	if f.places == nil {
+		f.places = map[[sha256.Size]byte][]int{}
+		for i := from; i < len(f.list); i++ {
+			key := digest(&f.list[i])
+			f.places[key] = append(f.places[key], i)
+		}
+	}
+	places := f.places[digest(item)]
+	if i, _ := slices.BinarySearch(places, from); i < len(places) {
+		return places[i]
+	}
+	return -1
 }
 
 // apply reports whether the edit fits the list, whose memory it may reuse.
