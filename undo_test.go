@@ -214,3 +214,22 @@ func TestBadUndosAndDetachesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAReverseAtAnotherDestinationUndoesNothing(t *testing.T) {
+	b, store := newBooking(), estribo.MemoryStore()
+	b.reserve.KeyScope, b.release.KeyScope = estribo.KeyScopeTenant, estribo.KeyScopeTenant
+	at := func(reserve, release string) *estribo.Runner {
+		b.reserve.Destination, b.release.Destination = reserve, release
+		return newRunnerOn(t, store, b.agent(false))
+	}
+	runShop(t, at("production", "production"), estribo.Input{Prompt: "reserve {}"})
+	runShop(t, at("staging", "staging"), estribo.Input{Prompt: "release {}"})
+	runShop(t, at("production", "production"), estribo.Input{Prompt: "reserve {}"})
+	b.wantSent(t, "reserve release")
+	runShop(t, at("production", "production"), books("release {}; reserve {}"))
+	b.wantSent(t, "reserve release release reserve")
+	// An undo goes by the reverse as it is now, so long as the effect's own tool has not moved.
+	if run := undo(t, at("production", "returns"), ""); run.Status != estribo.StatusDone {
+		t.Errorf("the undo is %s: %v", run.Status, run.Error)
+	}
+}

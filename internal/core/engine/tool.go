@@ -120,7 +120,9 @@ func (d *driver) refresh(c *loop.Call) job {
 func (d *driver) write(a loop.Action) job {
 	c, tool := a.Call, d.tool(a.Call)
 	change := d.s.Change(a, tool.Destination, d.e.now())
-	change.Link = d.link(c, tool.Undo)
+	if change.Link = d.link(c, tool.Undo); change.Link != nil {
+		change.ReverseAt = tool.Undo.Code.Destination
+	}
 	seen, call, timeout := change.Seen, d.call(c.Thread, c), c.Tool.Timeout
 	call.WireKey = ledger.WireKey(c.Key, seen.Attempt+1)
 	if seen.State.Unsettled() {

@@ -61,6 +61,8 @@ type Entry struct {
 	LinkedLate bool   `json:"linked_late,omitempty"`
 	// ReverseTool tells the reverse from the other tools that share its key.
 	ReverseTool string `json:"reverse_tool,omitempty" mask:"keep"`
+	// ReverseAt is where the reverse's tool pointed. A call of it that goes elsewhere, such as to staging, undoes nothing.
+	ReverseAt string `json:"reverse_at,omitempty" mask:"keep"`
 	// Covers holds the wire keys of the attempts that this one was sent to undo. Unsure holds those of them that were
 	// unsettled then, and so may have landed after it.
 	Covers []string `json:"covers,omitempty" mask:"keep"`

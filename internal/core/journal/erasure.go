@@ -43,7 +43,8 @@ func (e *Entry) Erased() Entry {
 		Key: e.Key, Version: e.Version, State: e.State, Tool: e.Tool, Scope: e.Scope, Arguments: ErasedArguments,
 		Attempt: e.Attempt, Sends: e.Sends, Takes: e.Takes, Topic: e.Topic, Destination: e.Destination,
 		FirstSent: e.FirstSent, Reverse: e.Reverse, LinkedLate: e.LinkedLate, ReverseTool: e.ReverseTool,
-		Covers: e.Covers, Unsure: e.Unsure, UndoneBy: e.UndoneBy, AfterUndo: e.AfterUndo, Former: e.Former, Outline: e.Outline,
+		ReverseAt: e.ReverseAt, Covers: e.Covers, Unsure: e.Unsure, UndoneBy: e.UndoneBy, AfterUndo: e.AfterUndo,
+		Former: e.Former, Outline: e.Outline,
 	}
 }
 

@@ -16,6 +16,8 @@ type Undoing struct {
 	// It is nil for a tool that has no reverse.
 	Link        func(*journal.Entry) (key, arguments string)
 	ReverseTool string
+	// ReverseAt is the destination of that tool.
+	ReverseAt string
 	// Reverses holds the keys by which an attempt may name the call as its reverse.
 	Reverses []string
 	// Watching says that the call is an undo's look at an effect. Target is the wire key that an undo's call reverses.
@@ -34,7 +36,8 @@ func (r *reading) standing(ctx context.Context, tool string) ([]journal.Entry, e
 	all, err := r.store.Attempts(ctx, journal.AttemptQuery{Tenant: r.tenant, Reverses: r.Reverses, Limit: mostCovered})
 	own := func(name string) bool { return name == r.Claim.Tool || name == r.FormerName }
 	return slices.DeleteFunc(all, func(e journal.Entry) bool {
-		return e.ReverseTool != tool && (!own(e.ReverseTool) || !own(tool))
+		return e.ReverseTool != tool && (!own(e.ReverseTool) || !own(tool)) ||
+			own(tool) && Elsewhere(e.ReverseAt, r.Claim.Destination)
 	}), err
 }
 
@@ -82,14 +85,16 @@ func (r *reading) link(a *Answer) {
 	if r.Watching && done {
 		record.UndoWith = arguments
 	}
-	if key == "" || key == e.Reverse {
+	if key == "" || key == e.Reverse && r.ReverseAt == e.ReverseAt {
 		return
 	}
 	if a.Entry == nil {
 		e.Version++
 	}
-	e.Reverse, e.ReverseTool = key, r.ReverseTool
-	e.LinkedLate = e.Sends != 1 || record.Op != journal.OpIntent && record.Op != journal.OpOutcome
+	if e.ReverseAt = r.ReverseAt; key != e.Reverse {
+		e.Reverse, e.ReverseTool = key, r.ReverseTool
+		e.LinkedLate = e.Sends != 1 || record.Op != journal.OpIntent && record.Op != journal.OpOutcome
+	}
 	a.Entry, record.Entry = &e, e
 }
 
