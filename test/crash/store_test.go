@@ -108,7 +108,8 @@ func TestAFullDiskSendsNoUnrecordedEffect(t *testing.T) {
 		}
 		result.Exits(1).Says("the disk is full", s.DB)
 		intents, last := 0, journal.EffectOp("")
-		for _, effect := range bodies[*journal.Effect](s.postMortem(cart)) {
+		records := s.postMortem(cart)
+		for _, effect := range bodies[*journal.Effect](records) {
 			if last = effect.Op; last == journal.OpIntent {
 				intents++
 			}
@@ -118,7 +119,7 @@ func TestAFullDiskSendsNoUnrecordedEffect(t *testing.T) {
 		if charges+receipts != intents {
 			t.Fatalf("with %d blocks, %d effects were sent and %d intents stored", blocks, charges+receipts, intents)
 		}
-		if last == journal.OpRead && intents < 2 {
+		if checks := bodies[*journal.Check](records[max(0, len(records)-1):]); checks != nil && checks[0].Calls[0].Key != "" {
 			refusedIntents++
 		}
 		// With room again, the run goes on. This also folds the log in, so that the next starts with none.
