@@ -48,4 +48,4 @@ npm ci --prefix test/node --no-audit --no-fund --no-update-notifier --ignore-scr
 export ESTRIBO_TEST_PYTHON="$tools/python/bin/python"
 
 export ESTRIBO_TEST_COLLECTOR="$tools/bin/collector"
-unoptimised go build -C test/collector -buildvcs=false -o "$ESTRIBO_TEST_COLLECTOR" .
+go build -C test/collector -buildvcs=false -o "$ESTRIBO_TEST_COLLECTOR" .

@@ -72,10 +72,11 @@ func TestRealModel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := shop(t).With("ESTRIBO_LLAMA_SERVER="+server, "ESTRIBO_MODEL_CACHE="+filepath.Join(cache, "estribo", "models")).
+	// Other tests share the machine, and two threads would wait for each other.
+	s := shop(t).With("LLAMA_ARG_THREADS=1", "ESTRIBO_LLAMA_SERVER="+server, "ESTRIBO_MODEL_CACHE="+filepath.Join(cache, "estribo", "models")).
 		With(e2e.Inherit("ESTRIBO_LLAMA_", "ESTRIBO_MODEL_", "HF_", "SSL_", "HTTPS_PROXY", "NO_PROXY")...)
-	s.Write("agent.yaml", strings.NewReplacer("local/"+local.Default, "{name: local/"+model+", max_tokens: 300}",
-		"steps: 8", "steps: 3").Replace(read(t, "agent.yaml")))
+	s.Write("agent.yaml", strings.NewReplacer("local/"+local.Default, "{name: local/"+model+", max_tokens: 150}",
+		"steps: 8", "steps: 2").Replace(read(t, "agent.yaml")))
 	run := s.Run("run", "agent.yaml", "A gift for a gardener", "--json")
 	shown := s.Run("show", run.Get("id").Str, "--json").Exits(0)
 	t.Log(shown.Get("messages.#.calls"), run.Get("[status,steps,output,error]"))

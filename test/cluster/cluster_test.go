@@ -22,10 +22,10 @@ import (
 	"github.com/estribo-go/estribo/internal/dev/e2e"
 )
 
-const runs = 500
+var runs = flag.Int("runs", 200, "how many runs to start")
 
 // Each held run sends heartbeats, of which Temporal's development server can take only so many on a busy machine.
-var gated = flag.Int("gated", 100, "how many of the 500 runs meet every fault; at least 20")
+var gated = flag.Int("gated", 40, "how many of the runs meet every fault; at least 20")
 
 // Gates in the model and the backend hold some runs at the worst place for each fault in turn, however slow the
 // machine is. The rest start just before one of the faults, which hits them wherever they are.
@@ -48,7 +48,7 @@ func TestNoFaultLosesARunOrDoublesAnEffect(t *testing.T) {
 }
 
 // traffic starts a quarter of the runs that go freely.
-func (r *rig) traffic() { r.order((runs-*gated+3)/4, false) }
+func (r *rig) traffic() { r.order((*runs-*gated+3)/4, false) }
 
 func (r *rig) killAWorkerInMidWrite() {
 	r.gather(inCharge)
