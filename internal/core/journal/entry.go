@@ -145,9 +145,9 @@ type Quota struct {
 	Name string `json:"name"`
 	// Version counts the changes to the quota, from 1. Every change is a compare-and-swap on it.
 	Version int `json:"version"`
-	// Open holds the amounts of the attempts in doubt, by wire key. They never age out.
-	Open map[string]string `json:"open,omitempty"`
-	// Done holds those of the effects that stand, oldest first.
+	// Open is the sum of the attempts that are unsettled, which never age out.
+	Open string `json:"open,omitempty"`
+	// Done holds the amounts of the effects that stand, oldest first.
 	Done []Spending `json:"done,omitempty"`
 }
 

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/big"
 	"regexp"
 	"slices"
@@ -52,7 +51,7 @@ func sum(amounts ...string) string {
 
 // Used returns how much of a quota counts now.
 func Used(q *journal.Quota, window time.Duration, now journal.Time) string {
-	amounts := slices.Collect(maps.Values(q.Open))
+	amounts := []string{q.Open}
 	for _, s := range q.Done {
 		if !aged(s, window, now) {
 			amounts = append(amounts, s.Amount)
@@ -91,17 +90,17 @@ func shareOf(state journal.EffectState) share {
 
 // retake returns a quota in which an attempt counts as it now stands and not as it was.
 func retake(q journal.Quota, take journal.Take, was share, e *journal.Entry, now journal.Time) journal.Quota {
-	q.Open, q.Done = maps.Clone(q.Open), slices.Clone(q.Done)
-	attempt, at := WireKey(e.Key, e.Attempt), e.FirstSent
+	q.Done = slices.Clone(q.Done)
+	at := e.FirstSent
 	covering := slices.IndexFunc(q.Done, func(s journal.Spending) bool { return s.From <= at && at <= s.To })
-	if delete(q.Open, attempt); was == spent && covering >= 0 {
+	if was == open {
+		q.Open = sum(q.Open, "-"+take.Amount)
+	} else if was == spent && covering >= 0 {
 		q.Done[covering].Amount = sum(q.Done[covering].Amount, "-"+take.Amount)
 	}
 	switch is := shareOf(e.State); {
-	case is == open && q.Open == nil:
-		q.Open = map[string]string{attempt: take.Amount}
 	case is == open:
-		q.Open[attempt] = take.Amount
+		q.Open = sum(q.Open, take.Amount)
 	case is == spent && covering >= 0:
 		q.Done[covering].Amount = sum(q.Done[covering].Amount, take.Amount)
 	case is == spent:

@@ -129,7 +129,7 @@ func (w *world) auditLedger(met map[string]int) {
 		}
 	}
 	quota := must(w.store.Quota(context.Background(), "default", ledger.Hash("stock", "")))
-	if used := ledger.Used(&quota, 0, 0); used != strconv.Itoa(counted) || len(quota.Open) > 0 {
+	if used := ledger.Used(&quota, 0, 0); used != strconv.Itoa(counted) || strings.Trim(quota.Open, "0") != "" {
 		w.complain("%d stands, and the quota has %+v", counted, quota)
 	}
 }

@@ -120,7 +120,7 @@ func (a *attempt) try(ctx context.Context) (f finding, err error) {
 		},
 		Quota: func(_ context.Context, name, row string) (journal.Quota, error) {
 			i := slices.IndexFunc(policy.Quotas, func(q engine.Quota) bool { return q.Name == name })
-			return journal.Quota{Open: map[string]string{row: a.used(&policy.Quotas[i], row)}}, nil
+			return journal.Quota{Open: a.used(&policy.Quotas[i], row)}, nil
 		},
 		Log: func(_ string, err error) {
 			mu.Lock()
