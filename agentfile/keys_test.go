@@ -46,7 +46,8 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		Grounded: []estribo.Grounded{{Path: "cart_id"}}, Requires: []string{"search_gifts"}, Scopes: []string{"orders"}, Sensitive: []string{"amount"},
 		Pins:     map[string]estribo.Pin{"customer": {Caller: "subject"}, "currency": {Value: json.RawMessage(`"EUR"`)}},
 		Approval: estribo.ApprovalOperator, Key: []string{"cart_id"}, KeyScope: estribo.KeyScopeTenant, KeyName: "pay", Idempotent: true,
-		IdempotentFor: 24 * time.Hour, Settle: 5 * time.Minute, ReconcileBefore: true, Destination: "POST http://127.0.0.1:9/carts/{cart_id}/checkout",
+		IdempotentFor: 24 * time.Hour, Settle: 5 * time.Minute, ReconcileBefore: true, ReconcileByKey: true,
+		Destination:  "POST http://127.0.0.1:9/carts/{cart_id}/checkout",
 		DryRunResult: json.RawMessage(`{"order":"none"}`),
 	})
 	equal(t, "builtin", tools[3], estribo.Tool(estribo.AskUser))
