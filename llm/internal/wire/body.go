@@ -13,8 +13,8 @@ import (
 type encoding struct {
 	text   []byte
 	values []value
-	// valueBytes is the size of the values once they are encoded.
-	valueBytes int
+	// valueBytes is the size of the values once they are encoded, and escapedBytes that of the texts that are not plain.
+	valueBytes, escapedBytes int
 }
 
 // value is the inside of a JSON string that belongs before text[at]: valid text to escape, or data for base64.
@@ -25,17 +25,24 @@ type value struct {
 	plain bool // the text needs no escape
 }
 
-// longValue is the length from which a reference takes less memory than a copy, with room to spare.
-const longValue = 128
+const (
+	// longValue is the length from which a reference takes less memory than a copy, with room to spare.
+	longValue = 128
+	// mostEscaped bounds what each step escapes again, which costs as much as sending it. The rest is kept escaped.
+	mostEscaped = 24 << 10
+)
 
 func (e *encoding) addText(text string) {
-	if len(text) < longValue {
+	text = jsonx.ValidText(text)
+	size := jsonx.EscapedLen(text)
+	plain := size == len(text)
+	if len(text) < longValue || !plain && e.escapedBytes+size > mostEscaped {
 		e.text = jsonx.AppendString(e.text, text)
 		return
 	}
-	text = jsonx.ValidText(text)
-	size := jsonx.EscapedLen(text)
-	e.values = append(e.values, value{at: len(e.text) + 1, text: text, plain: size == len(text)})
+	if e.values = append(e.values, value{at: len(e.text) + 1, text: text, plain: plain}); !plain {
+		e.escapedBytes += size
+	}
 	e.text, e.valueBytes = append(e.text, `""`...), e.valueBytes+size
 }
 

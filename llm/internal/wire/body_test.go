@@ -49,3 +49,16 @@ func TestAConversationKeepsNoCopyOfLongValues(t *testing.T) {
 		t.Errorf("it keeps %d bytes", cap(c.text))
 	}
 }
+
+func TestAStepEscapesABoundedPartOfTheHistory(t *testing.T) {
+	c, escaped := new(Conversation), 0
+	for range 500 {
+		c.Quoted(strings.Repeat(`{"id":"a"}`, 100))
+	}
+	for _, v := range c.values {
+		escaped += len(v.text)
+	}
+	if escaped == 0 || escaped > mostEscaped {
+		t.Errorf("each step would escape %d bytes", escaped)
+	}
+}
